@@ -1,0 +1,1 @@
+"""Statistics for data that arrive one after another and depend on the past."""

@@ -1,0 +1,1 @@
+"""Mathematics and plumbing that several fields share."""
