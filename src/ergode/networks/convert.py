@@ -1,0 +1,223 @@
+"""Records from Python objects: sequences, data frames, and networkx and igraph graphs."""
+
+from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ergode.core.columns import column_label
+from ergode.core.errors import InputError
+from ergode.core.factorize import factorize, take_times
+from ergode.core.types import Ints
+from ergode.networks.records import NodeList, Records
+from ergode.networks.roles import node_records
+
+Attributes = Mapping[str, Sequence[Any]]
+
+
+class Frame:
+    """A data frame as `ergode.core.columns.Columns`."""
+
+    def __init__(self, frame: Any, name: str = "The data frame") -> None:
+        import narwhals
+
+        try:
+            wrapped = narwhals.from_native(frame)
+        except (TypeError, ValueError) as error:
+            cause = " ".join(str(error).split())[:120]
+            raise InputError(f"Expected a data frame with distinct column names ({cause}).") from None
+        self._frame = wrapped.collect() if isinstance(wrapped, narwhals.LazyFrame) else wrapped
+        self.name = name
+        self.names: Sequence[str] = [key if isinstance(key, str) else "" for key in self._frame.columns]
+
+    def preview(self) -> str:
+        return f"its columns are {', '.join(map(str, self._frame.columns)):.120}"
+
+    def is_dated(self, column: int) -> bool:
+        return self._series(column).dtype.is_temporal()
+
+    def codes(self, *columns: int) -> tuple[NDArray[Any], list[Ints]]:
+        for column in columns:
+            if self._series(column).null_count():
+                raise InputError(f"{self._label(column)} has missing ids; fill them or remove those rows.")
+        return id_codes({self._label(column): self._series(column).to_numpy() for column in columns})
+
+    def times(self, column: int, *, allow_missing: bool = False) -> NDArray[Any]:
+        series = self._series(column)
+        values = series.to_numpy()
+        if values.dtype.kind == "O":
+            values = np.where(series.is_null().to_numpy(), np.array(None), values)
+        return as_times(values, self._label(column), allow_missing=allow_missing)
+
+    def _series(self, column: int) -> Any:
+        return self._frame.get_column(self._frame.columns[column])
+
+    def _label(self, column: int) -> str:
+        return f"{self.name}'s {column_label(self.names, column)}"
+
+
+def from_arrays(source: Any, target: Any, time: Any, nodes: NodeList | None) -> Records:
+    ids, (source, target) = id_codes({"source": source, "target": target})
+    time = None if time is None else as_times(time, "time")
+    lengths = [len(column) for column in (source, target, time) if column is not None]
+    if len(set(lengths)) > 1:
+        raise InputError(f"source, target and time need one entry an edge, but their lengths are {lengths}.")
+    return Records(ids, source, target, time, nodes)
+
+
+def node_list(nodes: Any, order: str | None) -> NodeList | None:
+    """The `nodes` argument: ids in arrival order, a mapping from id to time, or a node table."""
+    if nodes is None:
+        return None
+    if hasattr(nodes, "columns"):
+        return node_records(Frame(nodes, "The node table"), None, order)
+    ids, (codes,) = id_codes({"nodes": nodes})
+    if isinstance(nodes, Mapping):
+        return NodeList("nodes", ids[codes], as_times(nodes.values(), "nodes", allow_missing=True))
+    return NodeList("nodes", ids[codes], bare=not isinstance(nodes, Set))
+
+
+def from_networkx(graph: Any, time: str | None) -> Records:
+    if not hasattr(graph, "adj"):
+        raise InputError(f"Expected a networkx graph, not a {type(graph).__name__}.")
+    place = {node: i for i, node in enumerate(graph)}
+    edges = list(graph.edges(data=True))
+
+    def by_name(rows: list[Mapping[str, Any]]) -> Attributes:
+        keys = dict.fromkeys(key for row in rows for key in row)
+        return {key: [row.get(key) for row in rows] for key in keys}
+
+    return from_attributes(
+        list(place),
+        [(place[u], place[v]) for u, v, _ in edges],
+        by_name([row for _, row in graph.nodes(data=True)]),
+        by_name([row for _, _, row in edges]),
+        time,
+    )
+
+
+def from_igraph(graph: Any, time: str | None, id_attribute: str = "name") -> Records:
+    if not hasattr(graph, "get_edgelist"):
+        raise InputError(f"Expected an igraph graph, not a {type(graph).__name__}.")
+    of_nodes, of_edges = ({key: side[key] for key in side.attributes()} for side in (graph.vs, graph.es))
+    ids = of_nodes.pop(id_attribute, range(graph.vcount()))
+    return from_attributes(ids, graph.get_edgelist(), of_nodes, of_edges, time)
+
+
+def from_attributes(
+    ids: Sequence[Any],
+    ends: list[tuple[int, int]],
+    of_nodes: Attributes,
+    of_edges: Attributes,
+    time: str | None,
+) -> Records:
+    """A graph with its own node list, where `time` names an attribute of the nodes or else of the edges."""
+    distinct, (codes,) = id_codes({"The node list": ids})
+    if len(distinct) < len(codes):
+        twice = distinct.item(np.bincount(codes).argmax())
+        raise InputError(f"Several nodes are named {twice!r}; give each node a name of its own.")
+    unused = {"node": dict(of_nodes), "edge": dict(of_edges)}
+    times: dict[str, NDArray[Any]] = {}
+    if time is not None:
+        side = "node" if time in of_nodes else "edge"
+        if time not in unused[side]:
+            known = ", ".join(map(str, {**of_nodes, **of_edges})) or "none"
+            raise InputError(
+                f"No node or edge has an attribute {time!r}; give one of theirs as time: {known}."
+            )
+        times[side] = as_times(unused[side].pop(time), f"Attribute {time!r}", allow_missing=side == "node")
+    source, target = codes[np.array(ends, np.int32).reshape(-1, 2).T]
+    nodes = NodeList("The node list", distinct[codes], times.get("node"))
+    ignored = tuple(f"{side} attribute {key!r}" for side, keys in unused.items() for key in keys)
+    return Records(distinct, source, target, times.get("edge"), nodes, ignored)
+
+
+def id_codes(columns: Mapping[str, Any]) -> tuple[NDArray[Any], list[Ints]]:
+    """Factorize named sequences of ids. Whole numbers come out as integers, the rest as they are."""
+    arrays = [_vector(values, name) for name, values in columns.items()]
+    names = " or ".join(columns)
+    try:
+        ids, codes = factorize(arrays)
+    except TypeError:
+        raise InputError(
+            f"{names} holds lists or other unhashable ids; use numbers, text or tuples."
+        ) from None
+    if ids.dtype.kind in "iu":
+        return ids, codes
+    if ids.dtype.kind == "f" and np.all(ids == np.floor(ids)) and np.all(np.abs(ids) < 2**53):
+        return ids.astype(np.int64), codes
+    ids = ids.astype(object, copy=False)
+    if any(map(_is_missing, ids)):
+        raise InputError(f"{names} has a missing or empty id; fill it or remove that entry.")
+    if set(map(type, ids)) == {int}:
+        with suppress(OverflowError):
+            ids = ids.astype(np.int64)
+    return ids, codes
+
+
+def as_times(values: Any, name: str, *, allow_missing: bool = False) -> NDArray[Any]:
+    """Numbers, datetimes or their text as an array of numbers or datetime64."""
+    times = _vector(values, name)
+    if times.dtype.kind not in "iufmM":
+        distinct, (codes,) = factorize([times])
+        known = np.array([not _is_missing(value) for value in distinct], np.bool_)
+        moments = [_moment(value, name) for value in distinct[known]]
+        kinds = {(type(m) if isinstance(m, date | timedelta) else 0, _is_zoned(m)) for m in moments}
+        if len(kinds) > 1:
+            raise InputError(f"{name} mixes numbers, dates or times with and without a zone; use one kind.")
+        moments = [m.astimezone(UTC).replace(tzinfo=None) if _is_zoned(m) else m for m in moments]
+        parsed = np.array(moments)
+        if parsed.dtype.kind == "O":
+            parsed = parsed.astype({datetime: "M8[us]", timedelta: "m8[us]"}.get(kinds.pop()[0], "f8"))  # type: ignore[arg-type]
+        times = take_times(parsed, np.where(known, np.cumsum(known) - 1, -1)[codes])
+    bad = np.isinf(times) if allow_missing else ~np.isfinite(times)
+    if bad.any():
+        raise InputError(f"{name} is missing or infinite at index {bad.argmax()}; give every entry a time.")
+    return times
+
+
+def _moment(value: Any, name: str) -> Any:
+    if isinstance(value, np.datetime64):
+        value = value.astype("M8[us]").item()
+    if isinstance(value, datetime):
+        return datetime.combine(value.date(), value.timetz())
+    if isinstance(value, date):
+        return datetime(value.year, value.month, value.day)
+    if isinstance(value, timedelta | int | np.integer) and not isinstance(value, bool):
+        return value
+    if not isinstance(value, bool):
+        for parse in (int, float, datetime.fromisoformat) if isinstance(value, str) else (float,):
+            with suppress(TypeError, ValueError):
+                return parse(value)
+    raise InputError(
+        f"{name} has {value!r:.40}, which is no number, datetime or ISO 8601 date; convert it to one, "
+        "or read the file with read_edges, which knows other spellings."
+    )
+
+
+def _is_zoned(moment: Any) -> bool:
+    return getattr(moment, "tzinfo", None) is not None
+
+
+def _is_missing(value: Any) -> bool:
+    try:
+        return bool(value is None or value != value or value == "")
+    except TypeError:  # pandas.NA has no truth value.
+        return True
+
+
+def _vector(values: Any, name: str) -> NDArray[Any]:
+    if hasattr(values, "__array__"):
+        values = np.asarray(values)
+    elif hasattr(values, "__iter__") and not isinstance(values, str | bytes):
+        # NumPy would turn [1, "a"] into text, tuples into rows and huge integers into floats.
+        values = np.fromiter(values, object)
+    if not isinstance(values, np.ndarray) or values.ndim != 1:
+        raise InputError(
+            f"{name} must be a one-dimensional sequence of values; to give column names use "
+            "GrowingGraph.from_frame, and for files use read_edges."
+        )
+    return values

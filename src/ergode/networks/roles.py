@@ -1,0 +1,119 @@
+"""Which column of an edge or node table is which. Files and data frames follow the same rules."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from ergode.core.columns import Column, Columns, column_label, find_column, plain, spell_options
+from ergode.core.errors import InputError
+from ergode.networks.records import NodeList, Records, check_order
+
+
+def _names(words: str, endings: str = "") -> frozenset[str]:
+    return frozenset(word + ending for word in words.split() for ending in ["", *endings.split()])
+
+
+SOURCE = _names("source src from sender citing node1 nodea id1 vertex1 user1", "id node nodeid name")
+TARGET = _names(
+    "target tgt dst dest destination to receiver recipient cited node2 nodeb id2 vertex2 user2",
+    "id node nodeid name",
+)
+TIME = _names("time timestamp ts t date datetime year unixtime unixts epoch created createdat", "utc s ms")
+ARRIVAL = _names("arrival arrived joined", "time date year order at")
+WEIGHT = _names("weight weights value count rating sign")
+ID = _names("id node nodeid vertex vertexid nodes ids")
+NAME = _names("name label")
+# Words that mark a row as a header. One letter could as well be an id.
+EDGE_WORDS = (SOURCE | TARGET | TIME | WEIGHT) - {"t"}
+NODE_WORDS = (ID | NAME | TIME | ARRIVAL) - {"t"}
+
+
+def edge_records(
+    table: Columns,
+    source: Column | None,
+    target: Column | None,
+    time: Column | None,
+    nodes: NodeList | None,
+    order: str | None,
+) -> Records:
+    """Read an edge table. Its times are parsed only if they decide the order."""
+    order = check_order(order)
+    timed = order == "time" or (order is None and (nodes is None or nodes.time is None))
+    given = {"source": source, "target": target, "time": time}
+    role = {key: find_column(table, column, key) for key, column in given.items() if column is not None}
+    if len(set(role.values())) < len(role):
+        raise InputError("Two of source, target and time are the same column; give each its own.")
+
+    def free() -> list[int]:
+        return [column for column in range(len(table.names)) if column not in role.values()]
+
+    for key, words in (("source", SOURCE), ("target", TARGET)):
+        if key not in role and len(found := named(table.names, words, free())) == 1:
+            role[key] = found[0]
+    ends = [key for key in ("source", "target") if key not in role]
+    clocks = [] if "time" in role else named(table.names, TIME | ARRIVAL, free())
+    if "time" not in role and not clocks and len(free()) > len(ends):
+        clocks = [column for column in free() if not table.names[column] and table.is_dated(column)]
+    if ends:
+        spare = {*clocks, *named(table.names, WEIGHT, free())}
+        rest = [column for column in free() if column not in spare]
+        if len(rest) != len(ends):
+            raise _unknown_ends(table, len(rest) < len(ends))
+        role.update(zip(ends, rest, strict=True))
+    if timed and clocks:
+        role["time"] = _only(table, clocks, "time")
+    if not timed:
+        role.pop("time", None)
+    ids, (sources, targets) = table.codes(role["source"], role["target"])
+    times = table.times(role["time"]) if "time" in role else None
+    return Records(ids, sources, targets, times, nodes, tuple(column_label(table.names, i) for i in free()))
+
+
+def node_records(table: Columns, time: Column | None, order: str | None) -> NodeList:
+    """Read a node table: ids from the column named so, or else the first, and times if it has them."""
+    columns = range(len(table.names))
+    if time is not None:
+        clocks = [find_column(table, time, "node_time")]
+    else:
+        clocks = named(table.names, ARRIVAL, columns) or named(table.names, TIME, columns)
+        clocks = clocks or [i for i in columns[1:] if not table.names[i] and table.is_dated(i)]
+    rest = [i for i in columns if i not in clocks]
+    if not rest:
+        raise InputError(f"{table.name} has no column of ids ({table.preview()}); add one named 'id'.")
+    # A column without a name among named ones is a data frame's index.
+    used = (named(table.names, ID, rest) or [i for i in rest if table.names[i]] or rest)[:1]
+    ids, (codes,) = table.codes(used[0])
+    times = None
+    if clocks and check_order(order) in (None, "time"):
+        used.append(_only(table, clocks, "node_time"))
+        times = table.times(used[1], allow_missing=True)
+        if np.isnan(times).all():
+            raise InputError(f"{table.name} has no times in {column_label(table.names, used[1])}; fill it.")
+    ignored = tuple(f"node {column_label(table.names, i)}" for i in columns if i not in used)
+    return NodeList(table.name, ids[codes], times, len(columns) == 1, ignored)
+
+
+def named(names: Sequence[str], words: Collection[str], among: Sequence[int]) -> list[int]:
+    """The columns that have one of these names, perhaps followed by a unit in brackets."""
+    return [i for i in among if plain(names[i].split("(")[0].split("[")[0]) in words]
+
+
+def _only(table: Columns, clocks: list[int], option: str) -> int:
+    if len(clocks) > 1:
+        labels = " and ".join(column_label(table.names, column) for column in clocks)
+        choice = spell_options(**{option: table.names[clocks[0]] or clocks[0] + 1})
+        raise InputError(f"{table.name} may have its times in {labels}; choose one, as in {choice}.")
+    return clocks[0]
+
+
+def _unknown_ends(table: Columns, too_few: bool) -> InputError:
+    if too_few:
+        return InputError(
+            f"{table.name} lacks two columns for the ends of an edge ({table.preview()}); "
+            "give it a source and a target column, or name them with source= and target= (--source, --target)."
+        )
+    return InputError(
+        f"{table.name} does not say which of its {len(table.names)} columns are the ends of an edge, and "
+        f"which a time or a weight ({table.preview()}); say so by name or by position, as in "
+        f"{spell_options(source=1, target=2, time=3)}, leaving out time if there is none."
+    )
