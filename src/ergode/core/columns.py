@@ -39,6 +39,11 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
+def bare_name(name: str) -> str:
+    """`plain` without a unit in brackets: "Time (s)" is "time"."""
+    return plain(re.sub(r"(?<=.)[(\[].*", "", name))
+
+
 def find_column(table: Columns, column: Column, option: str) -> int:
     """The index of a column given by name, in any letter case, or by position counted from 1."""
     text = str(column).strip()

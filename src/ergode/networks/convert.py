@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ergode.core.columns import column_label
+from ergode.core.columns import Column, column_label
 from ergode.core.errors import InputError
 from ergode.core.factorize import factorize, take_times
 from ergode.core.types import Ints
@@ -68,12 +68,12 @@ def from_arrays(source: Any, target: Any, time: Any, nodes: NodeList | None) -> 
     return Records(ids, source, target, time, nodes)
 
 
-def node_list(nodes: Any, order: str | None) -> NodeList | None:
+def node_list(nodes: Any, order: str | None, time: Column | None = None) -> NodeList | None:
     """The `nodes` argument: ids in arrival order, a mapping from id to time, or a node table."""
     if nodes is None:
         return None
     if hasattr(nodes, "columns"):
-        return node_records(Frame(nodes, "The node table"), None, order)
+        return node_records(Frame(nodes, "The node table"), time, order)
     ids, (codes,) = id_codes({"nodes": nodes})
     if isinstance(nodes, Mapping):
         return NodeList("nodes", ids[codes], as_times(nodes.values(), "nodes", allow_missing=True))

@@ -58,16 +58,14 @@ class Records:
 
         Sorting by length and then text puts integers in the same order whether or not they are text.
         """
-        ids, own, listed, ignored = self.ids, np.arange(len(self.ids)), self.listed, self.ignored
+        own: Ints = np.arange(len(self.ids))
+        ids, listed, ignored = self.ids, self.listed, self.ignored
         if self.nodes is not None:
             ids, (own, listed) = factorize([ids, self.nodes.ids])
             ignored += self.nodes.ignored
         if len(ids) == 0:
             raise InputError("There are no edges and no nodes; give at least one edge.")
-        if ids.dtype.kind != "O" and ids.min() >= 0:
-            by_id = np.argsort(ids)
-        else:
-            by_id = _sort_as_text(ids)
+        by_id = np.argsort(ids) if ids.dtype.kind != "O" and ids.min() >= 0 else _sort_as_text(ids)
         if self.nodes is not None and len(own) and not np.isin(listed, own).any():
             raise InputError(
                 f"{self.nodes.name} has none of the edges' nodes, such as {self.ids.item(0)!r}; "

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from ergode.core.columns import Column, Columns, column_label, find_column, plain, spell_options
+from ergode.core.columns import Column, Columns, bare_name, column_label, find_column, spell_options
 from ergode.core.errors import InputError
 from ergode.networks.records import NodeList, Records, check_order
 
@@ -95,7 +95,7 @@ def node_records(table: Columns, time: Column | None, order: str | None) -> Node
 
 def named(names: Sequence[str], words: Collection[str], among: Sequence[int]) -> list[int]:
     """The columns that have one of these names, perhaps followed by a unit in brackets."""
-    return [i for i in among if plain(names[i].split("(")[0].split("[")[0]) in words]
+    return [i for i in among if bare_name(names[i]) in words]
 
 
 def _only(table: Columns, clocks: list[int], option: str) -> int:
@@ -110,7 +110,7 @@ def _unknown_ends(table: Columns, too_few: bool) -> InputError:
     if too_few:
         return InputError(
             f"{table.name} lacks two columns for the ends of an edge ({table.preview()}); "
-            "give it a source and a target column, or name them with source= and target= (--source, --target)."
+            "give it both, or name them with source= and target= (--source, --target)."
         )
     return InputError(
         f"{table.name} does not say which of its {len(table.names)} columns are the ends of an edge, and "

@@ -1,0 +1,187 @@
+"""Reading a column of text as numbers or as times, strictly: every cell is read or the column is refused."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ergode.core.columns import spell_options
+from ergode.core.errors import InputError
+from ergode.core.factorize import take_times
+from ergode.io.dates import DAY_ORDERS, read_days
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+MISSING = "('', 'NA', 'N/A', 'n/a', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '#N/A')"
+_GROUPING = "[ '’\xa0\u202f]"
+_DATED = r"(?i)\d{4}-\d\d-\d\d.*|\d+/\d+/\d+.*|\d\d?[-.]\d\d?[-.]\d{4}.*"
+_ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?)?"
+# Any day, then a clock time with its half of the day and its zone, then the year of "Thu Apr 15 14:56 2004".
+_STAMP = (
+    r"(?i)^(.*?)(?:(?:[ ,T_]+|^)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?"
+    r"\s*(Z|UTC|GMT)?\s*(?:([-+])(\d\d?):?(\d\d)?)?(\s\d{4})?)?$"
+)
+_PARTS = ["day", "hour", "minute", "second", "half", "utc", "sign", "zone_hour", "zone_minute", "year"]
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a file writes its values, where they leave it open.
+
+    Attributes
+    ----------
+    date_format : str, optional
+        "dmy", "mdy" or "ymd", or a strptime pattern.
+    decimal : {".", ","}, optional
+    """
+
+    date_format: str | None = None
+    decimal: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark is '.' or ',', as in {spell_options(decimal=',')}.")
+        if self.date_format not in (None, *DAY_ORDERS) and "%" not in str(self.date_format):
+            raise InputError(
+                f"The date format is dmy, mdy, ymd or a pattern such as %d%m%Y, not {self.date_format!r}; "
+                f"give it as in {spell_options(date_format='dmy')}."
+            )
+
+
+def literal(text: str) -> str:
+    """Text as an SQL constant."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+class Cells:
+    """One column of the table ``cells``. In a `continental` file, 1.234 may be above a thousand."""
+
+    def __init__(
+        self, database: "DuckDBPyConnection", field: str, label: str, spelling: Spelling, continental: bool
+    ) -> None:
+        self._database, self._label, self._spelling, self._continental = (
+            database,
+            label,
+            spelling,
+            continental,
+        )
+        self._text = f"(SELECT {field}::VARCHAR AS x FROM cells)"
+
+    def look_dated(self) -> bool:
+        first = f"(FROM {self._text} WHERE x IS NOT NULL LIMIT 1)"
+        return self._find(_matches(_DATED), first) is not None
+
+    def times(self) -> NDArray[Any]:
+        """Numbers or datetime64 in UTC. NaN or NaT stands for an empty cell, or one that says NA."""
+        pattern = self._spelling.date_format
+        if pattern is not None and pattern not in DAY_ORDERS:
+            return self._by_pattern(pattern)
+        first = f"(FROM {self._text} WHERE x NOT IN {MISSING} LIMIT 1)"
+        number = _matches(
+            rf"[-+]?(\d|{_GROUPING})*([.,]\d*|(,\d{{3}})+\.\d*|(\.\d{{3}})+,\d*)?([eE][-+]?\d+)?"
+        )
+        grouped = _matches(r"[-+]?\d+([.,]\d{3})+")
+        if self._find(f"NOT ({number} OR {grouped})", first) is None and pattern is None:
+            return self.numbers()
+        return self._dates()
+
+    def numbers(self) -> NDArray[Any]:
+        """Exact integers if every cell is one, and otherwise floats."""
+        if self._find("(TRY_CAST(x AS BIGINT)::VARCHAR = x) IS NOT TRUE") is None:
+            return self._fetch("x::BIGINT")
+        decimal = self._spelling.decimal or self._decimal_mark()
+        group = "," if decimal == "." else r"\."
+        grouped = _matches(rf"[-+]?\d{{1,3}}(({group}|{_GROUPING})\d{{3}})+([{decimal}]\d*)?")
+        ungrouped = f"regexp_replace(x, {literal(f'{group}|{_GROUPING}')}, '', 'g')"
+        plain = "x" if decimal == "." else "translate(x, ',.', '.,')"
+        value = (
+            f"coalesce(TRY_CAST({plain} AS DOUBLE), "
+            f"CASE WHEN {grouped} THEN TRY_CAST(replace({ungrouped}, ',', '.') AS DOUBLE) END)"
+        )
+        self._refuse(f"isfinite({value}) IS NOT TRUE", "is not a number like the others")
+        numbers = self._fetch(f"coalesce({value}, 'NaN')")
+        whole = np.all(numbers == np.floor(numbers)) and np.all(np.abs(numbers) < 2**53)
+        return numbers.astype(np.int64) if whole else numbers
+
+    def _decimal_mark(self) -> str:
+        """The mark that some value proves to be decimal, as 0,5 and 1,234.5 do and 1,234 does not."""
+        if not (self._continental or self._find("contains(x, ',')")):
+            return "."
+        unclear = _matches(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+        for mark, other in (",.", ".,"):
+            last = _matches(rf"[^{mark}]*[{mark}][^.,]*")
+            if self._find(f"({last} AND NOT {unclear}) OR {_matches(f'.*[{other}].*[{other}].*')}"):
+                return mark
+        if value := self._find(unclear):
+            raise InputError(
+                f"The value {value!r} in {self._label} may have decimals or thousands; name the decimal "
+                f"mark, with {spell_options(decimal=',')} or {spell_options(decimal='.')}."
+            )
+        return "."
+
+    def _by_pattern(self, pattern: str) -> NDArray[Any]:
+        import duckdb
+
+        value = f"epoch_us(try_strptime(x, {literal(pattern)}))"
+        try:
+            self._refuse(f"{value} IS NULL", f"does not match the date format {pattern}")
+        except duckdb.Error:
+            raise InputError(f"The date format {pattern} is not a strptime pattern; mend it.") from None
+        return self._moments(value)
+
+    def _dates(self) -> NDArray[Any]:
+        for zone in ("", r"(Z|\+00|\+00:00)"):
+            if self._find(f"x IS NOT NULL AND NOT {_matches(_ISO + zone)}") is None:
+                value = "epoch_us(TRY_CAST(x AS TIMESTAMP))"
+                self._refuse(f"{value} IS NULL", "is not in the calendar")
+                return self._moments(value)
+        parts = f"CASE WHEN x NOT IN {MISSING} THEN regexp_extract(x, {literal(_STAMP)}, {_PARTS}) END"
+        hour, minute, second, zone_hour, zone_minute = (
+            f"coalesce(TRY_CAST(replace(p.{part}, ',', '.') AS DOUBLE), 0)"
+            for part in ("hour", "minute", "second", "zone_hour", "zone_minute")
+        )
+        self._database.execute(f"""
+            CREATE OR REPLACE TABLE stamps AS SELECT
+                x, p.day || p.year AS day, p.utc || p.sign <> '' AS zoned,
+                {hour} <= if(p.half = '', 24, 12) AND {minute} < 60 AND {second} < 61 AS valid,
+                3600 * if(p.half = '', {hour}, {hour} % 12 + if(lower(p.half) = 'p', 12, 0)) + 60 * {minute}
+                    + {second} - if(p.sign = '-', -60, 60) * (60 * {zone_hour} + {zone_minute}) AS seconds
+            FROM (SELECT x, {parts} AS p FROM {self._text})""")
+        self._refuse("NOT valid", "is not a time of day", "stamps")
+        if (zoned := self._find("zoned", "stamps")) and (local := self._find("NOT zoned", "stamps")):
+            raise InputError(
+                f"In {self._label}, {zoned!r} has a time zone and {local!r} has none; "
+                "give a zone to all the times or to none."
+            )
+        found = self._database.sql(
+            "SELECT day, min(x) FROM stamps WHERE day NOT NULL GROUP BY day ORDER BY 2"
+        )
+        examples = dict(found.fetchall())
+        days = read_days(examples, self._spelling.date_format, self._label)
+        self._database.execute(f"CREATE OR REPLACE TYPE days AS ENUM ({', '.join(map(literal, examples))})")
+        codes = self._fetch("coalesce(enum_code(day::days)::INT, -1)", "stamps")
+        clock = self._fetch("coalesce(round(1e6 * seconds)::BIGINT, 0)", "stamps")
+        return take_times(days, codes) + clock.astype("m8[us]")
+
+    def _moments(self, microseconds: str) -> NDArray[Any]:
+        return self._fetch(f"coalesce({microseconds}, {np.iinfo(np.int64).min})::BIGINT").view("M8[us]")
+
+    def _refuse(self, condition: str, fault: str, source: str | None = None) -> None:
+        if value := self._find(f"x NOT IN {MISSING} AND {condition}", source):
+            raise InputError(f"The value {value!r:.60} in {self._label} {fault}; mend it or remove its row.")
+
+    def _find(self, condition: str, source: str | None = None) -> str | None:
+        rows = self._database.sql(
+            f"SELECT x FROM {source or self._text} WHERE {condition} LIMIT 1"
+        ).fetchall()
+        return (rows[0][0] or "") if rows else None
+
+    def _fetch(self, expression: str, source: str | None = None) -> NDArray[Any]:
+        query = self._database.sql(f"SELECT {expression} AS value FROM {source or self._text}")
+        return np.asarray(query.fetchnumpy()["value"])
+
+
+def _matches(pattern: str) -> str:
+    return f"regexp_full_match(x, {literal(pattern)})"

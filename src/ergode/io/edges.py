@@ -1,0 +1,149 @@
+"""From a file of edges, and perhaps one of nodes, to a growing graph."""
+
+import re
+from collections.abc import Container
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from ergode.core.columns import Column, spell_options
+from ergode.core.errors import InputError
+from ergode.core.factorize import factorize
+from ergode.core.types import Seed
+from ergode.io.cells import Spelling
+from ergode.io.files import FilePath, read_bytes
+from ergode.io.layout import UnclearHeader
+from ergode.io.markup import markup_format, read_markup
+from ergode.io.table import Table, open_table
+from ergode.networks import convert
+from ergode.networks.graph import GrowingGraph
+from ergode.networks.records import NodeList, Records, check_order
+from ergode.networks.roles import EDGE_WORDS, NODE_WORDS, edge_records, node_records
+
+_KONECT = re.compile(r"% *(sym|asym|bip) +\w+")
+
+
+def read_edges(
+    path: FilePath,
+    source: Column | None = None,
+    target: Column | None = None,
+    time: Column | None = None,
+    nodes: Any = None,
+    order: str | None = None,
+    *,
+    node_time: Column | None = None,
+    header: bool | None = None,
+    date_format: str | None = None,
+    decimal: str | None = None,
+    rng: Seed = 0,
+) -> GrowingGraph:
+    """Read a growing network from delimited text, Parquet, GML or GraphML, gzipped or not.
+
+    Parameters
+    ----------
+    path : str or path
+    source, target, time : str or int, optional
+        Columns by name, in any letter case, or by position from 1. Usual names are found unasked. In GML
+        and GraphML, `time` names an attribute of the nodes or the edges.
+    nodes : path, sequence, mapping or data frame, optional
+        A node table. It adds the nodes without edges, and its times, if it has any, set the order. A single
+        column is a list in arrival order, which counts when the edges have no times.
+    order : {"time", "id", "rows", "none"}, optional
+        Take arrival from the edges' times, from the ids, from the rows (of the node table or node list if
+        there is one, else first appearance among the edges) or from nothing, whatever else is given.
+    node_time : str or int, optional
+        The column of arrival times in the node table.
+    header : bool, optional
+        Whether the first row of the edge file holds names, for when that cannot be told.
+    date_format : str, optional
+        "dmy", "mdy" or "ymd" for dates such as 03/04/05, or a strptime pattern.
+    decimal : {".", ","}, optional
+        The decimal mark, for times such as 1,234.
+    rng : int or Generator
+        Breaks ties in arrival.
+
+    Raises
+    ------
+    InputError
+        For a faulty or ambiguous file, with the cause and the option that settles it.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("edges.csv").write_text("from,to,year\\nb,a,2002\\na,a,2001\\nc,b,2003\\n")
+    >>> read_edges("edges.csv").nodes.tolist()
+    ['a', 'b', 'c']
+    """
+    order, spelling, name = check_order(order), Spelling(date_format, decimal), str(path)
+    if node_time is not None and not (isinstance(nodes, str | PathLike) or hasattr(nodes, "columns")):
+        raise InputError("node_time names a column of the node table; give that with nodes= (--nodes).")
+    data = read_bytes(path)
+    if kind := markup_format(data):
+        if source is not None or target is not None:
+            raise InputError(f"{name} is {kind}, which has no columns; leave out source and target.")
+        records = read_markup(data, name, kind, time, order)
+        if (listed := _node_list(nodes, node_time, order, spelling, set(records.ids))) is not None:
+            if records.origin(order) == "nodes" and listed.time is None:
+                raise InputError(f"{name} has times for its nodes and the node table has none; leave it out.")
+            records = replace(records, nodes=listed)
+    else:
+        opened = open_table(data, name, header=header, words=EDGE_WORDS, spelling=spelling)
+        del data
+        try:
+            with opened as table:
+                listed = _node_list(nodes, node_time, order, spelling, table)
+                bipartite = _name_konect_columns(table)
+                records = edge_records(table, source, target, time, listed, order)
+        except UnclearHeader as error:
+            choices = f"{spell_options(header=True)} or {spell_options(header=False)}"
+            raise InputError(f"{error}; say which with {choices}.") from None
+        records = replace(records, ignored=records.ignored + _titles(table))
+        records = _separate_sides(records) if bipartite else records
+    return GrowingGraph.from_records(_match_id_types(records), order=order, rng=rng)
+
+
+def _node_list(
+    nodes: Any, time: Column | None, order: str | None, spelling: Spelling, ids: Container[str]
+) -> NodeList | None:
+    if not isinstance(nodes, str | PathLike):
+        return convert.node_list(nodes, order, time)
+    try:
+        with open_table(
+            read_bytes(nodes), str(nodes), words=NODE_WORDS, values=ids, spelling=spelling
+        ) as table:
+            listed = node_records(table, time, order)
+    except UnclearHeader as error:
+        raise InputError(f"{error}; give it a header in which the column of ids is named 'id'.") from None
+    return replace(listed, ignored=listed.ignored + _titles(table))
+
+
+def _titles(table: Table) -> tuple[str, ...]:
+    return tuple(f"title {title[:60]!r}" for title in table.titles)
+
+
+def _name_konect_columns(table: Table) -> bool:
+    """KONECT's first line fixes the meaning of the columns. Returns whether the network is bipartite."""
+    konect = _KONECT.match(table.comments[0]) if table.comments else None
+    if konect and not any(table.names) and len(table.names) <= 4:
+        table.names = ["source", "target", "weight", "time"][: len(table.names)]
+    return konect is not None and konect[1] == "bip"
+
+
+def _separate_sides(records: Records) -> Records:
+    """Each side of a bipartite KONECT network counts its nodes from 1, so equal ids are different nodes."""
+    left, right = ("left:" + records.ids)[records.source], ("right:" + records.ids)[records.target]
+    ids, (source, target) = factorize([left, right])
+    return replace(records, ids=ids, source=source, target=target)
+
+
+def _match_id_types(records: Records) -> Records:
+    """Ids from a text file are text, so integers from Parquet or Python are compared with them as text."""
+    nodes = records.nodes
+    if nodes is None or nodes.ids.dtype == records.ids.dtype != object:
+        return records
+    ids, listed = (
+        np.fromiter(map(str, part.tolist()), object, len(part)) for part in (records.ids, nodes.ids)
+    )
+    return replace(records, ids=ids, nodes=replace(nodes, ids=listed))

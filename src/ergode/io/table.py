@@ -1,0 +1,212 @@
+"""A table from delimited text or Parquet, held by DuckDB. Text stays text until a column is asked for."""
+
+import re
+from collections.abc import Collection, Container, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ergode.core.columns import column_label
+from ergode.core.errors import InputError
+from ergode.core.factorize import factorize
+from ergode.core.types import Ints
+from ergode.io.cells import MISSING, Cells, Spelling, literal
+from ergode.io.files import decode
+from ergode.io.layout import Layout, find_layout
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_BLANKS = " \t\xa0"
+_SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
+
+
+class Table:
+    """An `ergode.core.columns.Columns` over a file; see `open_table`.
+
+    Attributes
+    ----------
+    name : str
+    names : list of str
+        One a column; empty text where there is no header.
+    titles, comments : list of str
+        What stood above the table.
+    """
+
+    def __init__(self, database: "DuckDBPyConnection", name: str, spelling: Spelling) -> None:
+        self._database, self._spelling = database, spelling
+        self.name = name
+        self.names: Sequence[str] = []
+        self.titles: list[str] = []
+        self.comments: list[str] = []
+        self._fields: list[str] = []
+        self._types: list[str] = []
+        self._separator = ""
+
+    def __contains__(self, value: object) -> bool:
+        """Whether some cell reads like this."""
+        cells = ", ".join(f"{field}::VARCHAR" for field in self._fields)
+        return self._first_row(f"{literal(str(value))} IN ({cells})") is not None
+
+    def preview(self) -> str:
+        if any(self.names):
+            return f"its columns are {', '.join(self.names):.120}"
+        return f"it has no header and its first row is {self._first_row('true')}"
+
+    def is_dated(self, column: int) -> bool:
+        return self._cells(column).look_dated()
+
+    def codes(self, *columns: int) -> tuple[NDArray[Any], list[Ints]]:
+        """The distinct values of the columns, as text or a Parquet file's integers, and their positions."""
+        for column in columns:
+            self._require(column)
+        fields = [self._fields[column] for column in columns]
+        typed = all(re.search("INT|DOUBLE|FLOAT", self._types[column]) for column in columns)
+        # Most ids are plain integers, which NumPy sorts faster than text can be hashed.
+        same = "TRY_CAST({0} AS BIGINT) = {0}" if typed else "TRY_CAST({0} AS BIGINT)::VARCHAR = {0}::VARCHAR"
+        if self._first_row(" OR ".join(f"({same.format(field)}) IS NOT TRUE" for field in fields)) is None:
+            ids, codes = factorize([self._fetch(f"{field}::BIGINT") for field in fields])
+            return ids if typed else np.fromiter(map(str, ids.tolist()), object, len(ids)), codes
+        union = " UNION ".join(f"SELECT DISTINCT {field}::VARCHAR AS id FROM cells" for field in fields)
+        self._database.execute(f"CREATE OR REPLACE TYPE ids AS ENUM (FROM ({union}) ORDER BY length(id), id)")
+        texts = self._database.sql("SELECT unnest(enum_range(NULL::ids))::VARCHAR AS id").fetchnumpy()["id"]
+        if broken := next((text for text in texts if "\n" in text), None):
+            raise InputError(f"A value in {self.name} runs over lines ({broken!r:.60}); close its quote.")
+        return np.asarray(texts), [self._fetch(f"enum_code({field}::VARCHAR::ids)::INT") for field in fields]
+
+    def times(self, column: int, *, allow_missing: bool = False) -> NDArray[Any]:
+        """The column as integers, floats or datetime64 in UTC, with NaN or NaT where it is empty."""
+        times = self._cells(column).times()
+        if not allow_missing and np.isnan(times).any():
+            self._require(column, MISSING)
+        return times
+
+    def _cells(self, column: int) -> Cells:
+        label = f"{column_label(self.names, column)} of {self.name}"
+        return Cells(self._database, self._fields[column], label, self._spelling, self._separator == ";")
+
+    def _require(self, column: int, missing: str = "('')") -> None:
+        field = self._fields[column]
+        if row := self._first_row(f"{field} IS NULL OR {field}::VARCHAR IN {missing}"):
+            raise InputError(
+                f"A row of {self.name} ({row}) has no value in {column_label(self.names, column)}; "
+                "fill it in or remove the row."
+            )
+
+    def _fetch(self, expression: str) -> NDArray[Any]:
+        return np.asarray(self._database.sql(f"SELECT {expression} AS x FROM cells").fetchnumpy()["x"])
+
+    def _first_row(self, condition: str) -> str | None:
+        """The first row that meets an SQL condition, as a message shows it."""
+        cells = ", ".join(f"coalesce({field}::VARCHAR, '')" for field in self._fields)
+        rows = self._database.sql(f"SELECT {cells} FROM cells WHERE {condition} LIMIT 1").fetchall()
+        return (" ".join(" | ".join(rows[0]).split())[:120] or "empty") if rows else None
+
+    def _load_parquet(self, path: Path) -> None:
+        self._database.execute(f"CREATE TABLE cells AS FROM read_parquet({literal(str(path))})")
+        columns = [row for row in self._database.sql("DESCRIBE cells").fetchall() if row[0][:8] != "__index_"]
+        self.names, self._types = [row[0] for row in columns], [row[1] for row in columns]
+        self._fields = ['"' + name.replace('"', '""') + '"' for name in self.names]
+
+    def _load_text(self, path: Path, layout: Layout, quoted: bool, padded: bool) -> None:
+        self.titles, self.comments, self._separator = layout.titles, layout.comments, layout.separator
+        self._fields = fields = [f"c{i}" for i in range(layout.n_fields)]
+        types = ", ".join(f"{field}: 'VARCHAR'" for field in fields)
+        trim = f"nullif(trim({{0}}, {literal(_BLANKS)}), '') AS {{0}}" if padded or quoted else "{0}"
+        # DuckDB cannot pad short rows in parallel when a quoted field may hold a line break.
+        self._database.execute(f"""
+            CREATE TABLE cells AS FROM (
+                SELECT {", ".join(map(trim.format, fields))} FROM read_csv(
+                    {literal(str(path))}, auto_detect = false, header = false, columns = {{{types}}},
+                    delim = {literal(layout.separator)}, quote = '"', escape = '"', new_line = '\\n',
+                    null_padding = true, strict_mode = true, parallel = {not quoted})
+            ) WHERE coalesce({", ".join(fields)}) IS NOT NULL""")
+        width = len(layout.names)
+        uneven = [f"{field} IS NOT NULL" for field in fields[width:]]
+        if layout.separator == " ":
+            # With spaces there is no telling which value a short row lacks.
+            uneven.append(f"{fields[width - 1]} IS NULL")
+        if uneven and (row := self._first_row(" OR ".join(uneven))):
+            raise _uneven(self.name, row.rstrip("| "), layout)
+        kept = [i for i in range(width) if layout.names[i] or self._first_row(f"{fields[i]} IS NOT NULL")]
+        # Spreadsheets leave empty columns at the end. Those further left count, so that positions hold.
+        self.names = layout.names[: max(kept, default=0) + 1]
+        self._fields, self._types = fields[: len(self.names)], ["VARCHAR"] * len(self.names)
+
+
+@contextmanager
+def open_table(
+    data: bytes,
+    name: str,
+    *,
+    header: bool | None = None,
+    words: Collection[str] = (),
+    values: Container[str] = (),
+    spelling: Spelling | None = None,
+) -> Iterator[Table]:
+    """Load a table from the bytes of a file (`ergode.io.files.read_bytes`).
+
+    Parameters
+    ----------
+    name : str
+        What messages call the file.
+    header : bool, optional
+        Whether the first row holds names. If that cannot be told, `UnclearHeader` is raised.
+    words : collection of str
+        Names that are likely in the header, as by `ergode.core.columns.bare_name`.
+    values : container of str
+        Values that are known to be data.
+    spelling : Spelling, optional
+        How dates and numbers are written, where the values leave it open.
+    """
+    import duckdb
+
+    settings: Any = {"autoinstall_known_extensions": False, "temp_directory": ""}
+    with TemporaryDirectory(prefix="ergode-") as folder, duckdb.connect(config=settings) as database:
+        database.execute("SET enable_progress_bar = false")
+        table = Table(database, name, spelling or Spelling())
+        # DuckDB reads a copy: it would take the user's path for a pattern or an address.
+        copy = Path(folder, "table")
+        if data.startswith(b"PAR1") and b"\0" in data:
+            copy.write_bytes(data)
+            del data
+            try:
+                table._load_parquet(copy)
+            except duckdb.Error:
+                raise InputError(f"{name} is a damaged or incomplete Parquet file; write it again.") from None
+        else:
+            text = decode(data, name)
+            del data
+            layout = find_layout(text, name, header, words, values)
+            del text
+            body, layout = layout.body, replace(layout, body="")
+            quoted = '"' in body
+            padded = any(blank in body for blank in _BLANKS if blank != layout.separator)
+            copy.write_bytes(body.encode())
+            del body
+            try:
+                table._load_text(copy, layout, quoted, padded)
+            except duckdb.InvalidInputException as error:
+                line = re.search(r"Original Line: *\n?(.*)", str(error))
+                row = line[1][:120] if line else "not shown"
+                if "Expected Number of Columns" in str(error):
+                    raise _uneven(name, row, layout) from None
+                raise InputError(
+                    f"A row of {name} ({row}) has a quote that does not close its field; "
+                    'close it, and write a quote inside a quoted field as "".'
+                ) from None
+        copy.unlink()
+        yield table
+
+
+def _uneven(name: str, row: str, layout: Layout) -> InputError:
+    separator = _SEPARATORS[layout.separator]
+    return InputError(
+        f"A row of {name} ({row}) does not have the table's {len(layout.names)} columns, separated by "
+        f"{separator}; mend or remove it, and put double quotes around values that contain {separator}."
+    )
