@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 MISSING = "('', 'NA', 'N/A', 'n/a', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '#N/A')"
-_GROUPING = "[ '’\xa0\u202f]"
+_GROUPING = "[ '’\u202f]"
 _DATED = r"(?i)\d{4}-\d\d-\d\d.*|\d+/\d+/\d+.*|\d\d?[-.]\d\d?[-.]\d{4}.*"
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?)?"
 # Any day, then a clock time with its half of the day and its zone, then the year of "Thu Apr 15 14:56 2004".

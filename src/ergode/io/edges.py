@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ergode.core.columns import Column, spell_options
+from ergode.core.columns import Column, bare_name, spell_options
 from ergode.core.errors import InputError
 from ergode.core.factorize import factorize
 from ergode.core.types import Seed
@@ -77,7 +77,7 @@ def read_edges(
     ['a', 'b', 'c']
     """
     order, spelling, name = check_order(order), Spelling(date_format, decimal), str(path)
-    if node_time is not None and not (isinstance(nodes, str | PathLike) or hasattr(nodes, "columns")):
+    if node_time is not None and not (isinstance(nodes, str | PathLike) or hasattr(type(nodes), "columns")):
         raise InputError("node_time names a column of the node table; give that with nodes= (--nodes).")
     data = read_bytes(path)
     if kind := markup_format(data):
@@ -89,7 +89,8 @@ def read_edges(
                 raise InputError(f"{name} has times for its nodes and the node table has none; leave it out.")
             records = replace(records, nodes=listed)
     else:
-        opened = open_table(data, name, header=header, words=EDGE_WORDS, spelling=spelling)
+        words = EDGE_WORDS | _asked_names(source, target, time)
+        opened = open_table(data, name, header=header, words=words, spelling=spelling)
         del data
         try:
             with opened as table:
@@ -109,14 +110,17 @@ def _node_list(
 ) -> NodeList | None:
     if not isinstance(nodes, str | PathLike):
         return convert.node_list(nodes, order, time)
+    words = NODE_WORDS | _asked_names(time)
     try:
-        with open_table(
-            read_bytes(nodes), str(nodes), words=NODE_WORDS, values=ids, spelling=spelling
-        ) as table:
+        with open_table(read_bytes(nodes), str(nodes), words=words, values=ids, spelling=spelling) as table:
             listed = node_records(table, time, order)
     except UnclearHeader as error:
         raise InputError(f"{error}; give it a header in which the column of ids is named 'id'.") from None
     return replace(listed, ignored=listed.ignored + _titles(table))
+
+
+def _asked_names(*columns: Column | None) -> set[str]:
+    return {bare_name(name) for name in columns if isinstance(name, str) and re.search(r"[^\W\d]", name)}
 
 
 def _titles(table: Table) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import gzip
 import zlib
+from math import inf
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -11,7 +12,7 @@ from ergode.core.errors import InputError
 FilePath: TypeAlias = str | PathLike[str]
 
 # Left to choose among all code pages, the detector takes short Western files for Polish or Urdu.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _NOT_READ = {
     b"PK\x03\x04": "a zip archive or an Excel workbook",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -40,13 +41,15 @@ def read_bytes(path: FilePath) -> bytes:
 
 
 def decode(data: bytes, name: str) -> str:
-    """The text, without a byte order mark and with every line ended by a line feed."""
+    """The text, with plain spaces and line feeds and without a byte order mark."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    text = "\0" if match is None else str(match)
+    # Ids need not look like language, so how plausible the text is may count against a code page only.
+    matches = from_bytes(data, threshold=inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
+    text = "\0" if match is None or (match.encoding == "cp1252" and match.chaos > 0.5) else str(match)
     if "\0" in text:
         raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; save it as CSV in UTF-8.")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.replace("\ufeff", "").removesuffix("\x1a")
+    return text.replace("\ufeff", "").replace("\xa0", " ").removesuffix("\x1a")

@@ -31,6 +31,8 @@ def read_markup(data: bytes, name: str, kind: str, time: Column | None, order: s
     ids = [_text(value) for value in graph.vs["id"]] if "id" in graph.vs.attributes() else []
     if len(ids) != graph.vcount() or "" in ids:
         raise InputError(f"A node of {name} has no id; give each one.")
+    # igraph's XML parser leaves an ampersand in an id escaped.
+    ids = [text.replace("&#38;", "&") for text in ids]
     # Writers number the nodes 0, 1, ... or n0, n1, ... and keep the user's id in another attribute.
     numbered = kind == "GML" or ids == [f"n{i}" for i in range(len(ids))]
     for key in ("name", "label") if kind == "GML" else ("name",):

@@ -22,7 +22,8 @@ from ergode.io.layout import Layout, find_layout
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_BLANKS = " \t\xa0"
+# DuckDB drops all that follows a quote that is never closed. A last, quoted row turns that into an error.
+_END = "\x1f"
 _SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
 
 
@@ -72,12 +73,18 @@ class Table:
         if self._first_row(" OR ".join(f"({same.format(field)}) IS NOT TRUE" for field in fields)) is None:
             ids, codes = factorize([self._fetch(f"{field}::BIGINT") for field in fields])
             return ids if typed else np.fromiter(map(str, ids.tolist()), object, len(ids)), codes
+        pointed = [self._first_row(f"NOT ends_with({field}::VARCHAR, '.0')") is None for field in fields]
+        if any(pointed) and any(self._first_row(f"contains({f}::VARCHAR, '.')") is None for f in fields):
+            raise InputError(
+                f"In {self.name} one column writes its ids as 1.0 and another as 1 "
+                f"({self._first_row('true')}); write them the same way."
+            )
         union = " UNION ".join(f"SELECT DISTINCT {field}::VARCHAR AS id FROM cells" for field in fields)
-        self._database.execute(f"CREATE OR REPLACE TYPE ids AS ENUM (FROM ({union}) ORDER BY length(id), id)")
-        texts = self._database.sql("SELECT unnest(enum_range(NULL::ids))::VARCHAR AS id").fetchnumpy()["id"]
+        self._database.execute(f"CREATE OR REPLACE TABLE ids AS FROM ({union}) ORDER BY length(id), id")
+        texts = self._database.sql("FROM ids").fetchnumpy()["id"]
         if broken := next((text for text in texts if "\n" in text), None):
             raise InputError(f"A value in {self.name} runs over lines ({broken!r:.60}); close its quote.")
-        return np.asarray(texts), [self._fetch(f"enum_code({field}::VARCHAR::ids)::INT") for field in fields]
+        return np.asarray(texts), [self._look_up(field) for field in fields]
 
     def times(self, column: int, *, allow_missing: bool = False) -> NDArray[Any]:
         """The column as integers, floats or datetime64 in UTC, with NaN or NaT where it is empty."""
@@ -101,6 +108,16 @@ class Table:
     def _fetch(self, expression: str) -> NDArray[Any]:
         return np.asarray(self._database.sql(f"SELECT {expression} AS x FROM cells").fetchnumpy()["x"])
 
+    def _look_up(self, field: str) -> Ints:
+        """Each cell's row in the table ``ids``. A join does not keep the order of the rows."""
+        query = (
+            f"SELECT cells.rowid::INT, ids.rowid::INT AS code FROM cells JOIN ids ON {field}::VARCHAR = id"
+        )
+        rows, found = self._database.sql(query).fetchnumpy().values()
+        codes = np.empty(len(rows), np.int32)
+        codes[np.asarray(rows)] = found
+        return codes
+
     def _first_row(self, condition: str) -> str | None:
         """The first row that meets an SQL condition, as a message shows it."""
         cells = ", ".join(f"coalesce({field}::VARCHAR, '')" for field in self._fields)
@@ -108,16 +125,21 @@ class Table:
         return (" ".join(" | ".join(rows[0]).split())[:120] or "empty") if rows else None
 
     def _load_parquet(self, path: Path) -> None:
-        self._database.execute(f"CREATE TABLE cells AS FROM read_parquet({literal(str(path))})")
-        columns = [row for row in self._database.sql("DESCRIBE cells").fetchall() if row[0][:8] != "__index_"]
-        self.names, self._types = [row[0] for row in columns], [row[1] for row in columns]
-        self._fields = ['"' + name.replace('"', '""') + '"' for name in self.names]
+        source = f"read_parquet({literal(str(path))})"
+        columns = self._database.sql(f"DESCRIBE FROM {source}").fetchall()
+        fields = [f"c{i}" for i in range(len(columns))]
+        self._database.execute(f"CREATE TABLE cells AS FROM {source} AS file({', '.join(fields)})")
+        kept = [i for i, column in enumerate(columns) if not column[0].startswith("__index_level_")]
+        self._fields = [fields[i] for i in kept]
+        self.names, self._types = [columns[i][0] for i in kept], [columns[i][1] for i in kept]
 
-    def _load_text(self, path: Path, layout: Layout, quoted: bool, padded: bool) -> None:
+    def _load_text(self, path: Path, layout: Layout, quoted: bool, blanks: str) -> None:
         self.titles, self.comments, self._separator = layout.titles, layout.comments, layout.separator
         self._fields = fields = [f"c{i}" for i in range(layout.n_fields)]
         types = ", ".join(f"{field}: 'VARCHAR'" for field in fields)
-        trim = f"nullif(trim({{0}}, {literal(_BLANKS)}), '') AS {{0}}" if padded or quoted else "{0}"
+        # Trimming is slow, and few cells need it.
+        padded = " OR ".join(f"prefix({{0}}, '{blank}') OR suffix({{0}}, '{blank}')" for blank in blanks)
+        trim = f"if({padded}, nullif(trim({{0}}, '{blanks}'), ''), {{0}}) AS {{0}}" if blanks else "{0}"
         # DuckDB cannot pad short rows in parallel when a quoted field may hold a line break.
         self._database.execute(f"""
             CREATE TABLE cells AS FROM (
@@ -125,7 +147,7 @@ class Table:
                     {literal(str(path))}, auto_detect = false, header = false, columns = {{{types}}},
                     delim = {literal(layout.separator)}, quote = '"', escape = '"', new_line = '\\n',
                     null_padding = true, strict_mode = true, parallel = {not quoted})
-            ) WHERE coalesce({", ".join(fields)}) IS NOT NULL""")
+            ) WHERE coalesce({", ".join(fields)}) <> '{_END}'""")
         width = len(layout.names)
         uneven = [f"{field} IS NOT NULL" for field in fields[width:]]
         if layout.separator == " ":
@@ -186,11 +208,15 @@ def open_table(
             del text
             body, layout = layout.body, replace(layout, body="")
             quoted = '"' in body
-            padded = any(blank in body for blank in _BLANKS if blank != layout.separator)
-            copy.write_bytes(body.encode())
+            blanks = "".join(
+                blank for blank in " \t" if blank in body and (quoted or blank != layout.separator)
+            )
+            with copy.open("wb") as file:
+                file.write(body.encode())
+                file.write(f'\n"{_END}"\n'.encode() if quoted else b"\n")
             del body
             try:
-                table._load_text(copy, layout, quoted, padded)
+                table._load_text(copy, layout, quoted, blanks)
             except duckdb.InvalidInputException as error:
                 line = re.search(r"Original Line: *\n?(.*)", str(error))
                 row = line[1][:120] if line else "not shown"

@@ -72,7 +72,7 @@ def node_list(nodes: Any, order: str | None, time: Column | None = None) -> Node
     """The `nodes` argument: ids in arrival order, a mapping from id to time, or a node table."""
     if nodes is None:
         return None
-    if hasattr(nodes, "columns"):
+    if hasattr(type(nodes), "columns"):
         return node_records(Frame(nodes, "The node table"), time, order)
     ids, (codes,) = id_codes({"nodes": nodes})
     if isinstance(nodes, Mapping):

@@ -56,6 +56,8 @@ def edge_records(
         clocks = [column for column in free() if not table.names[column] and table.is_dated(column)]
     if ends:
         spare = {*clocks, *named(table.names, WEIGHT, free())}
+        if any(table.names) and not table.names[0] and len(free()) - len(spare) > len(ends):
+            spare.add(0)  # A data frame's index.
         rest = [column for column in free() if column not in spare]
         if len(rest) != len(ends):
             raise _unknown_ends(table, len(rest) < len(ends))
