@@ -1,0 +1,237 @@
+"""EM for the block model: sweeps of belief propagation and forward-backward between updates of the matrices."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ergode.core.lanes import padded
+from ergode.core.markov import forward_backward
+from ergode.core.types import Bools, Floats, Ints
+from ergode.networks.sbm.messages import Propagation, Wiring, wire
+from ergode.networks.spectral import multiply
+
+# In a dense graph a missing edge tells as much as an edge, which a mean field does not capture.
+_ALL_PAIRS_DENSITY = 0.2
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A graph with a choice of model.
+
+    Attributes
+    ----------
+    adjacency : csr_array
+    breaks : bool array of shape (n,)
+        Where a label does not depend on the one before; everywhere for a fit without dynamics.
+    degree_corrected : bool
+        Whether edges are Poisson with mean θ_i θ_j Q[a, b], θ being the degree over its mean, or Bernoulli
+        with probability Q[a, b].
+    workers : int
+    by_degree : bool
+        Whether each community has its own law of degrees. Degree correction alone takes them as given, and
+        so learns nothing from them.
+    """
+
+    adjacency: csr_array
+    breaks: Bools
+    degree_corrected: bool
+    workers: int = 1
+    by_degree: bool = False
+
+    @cached_property
+    def n_nodes(self) -> int:
+        return self.adjacency.shape[0]
+
+    @cached_property
+    def density(self) -> float:
+        return self.adjacency.nnz / (self.n_nodes * (self.n_nodes - 1))
+
+    @cached_property
+    def has_dynamics(self) -> bool:
+        return not self.breaks.all()
+
+    @cached_property
+    def degrees(self) -> Ints:
+        return np.diff(self.adjacency.indptr)
+
+    @cached_property
+    def theta(self) -> Floats:
+        theta = self.degrees / self.degrees.mean() if self.degree_corrected else np.ones(self.n_nodes)
+        return theta.astype(np.float32)
+
+    @cached_property
+    def classes(self) -> Ints:
+        """Each node's class among a few of about equal size by degree; one class without `by_degree`."""
+        n_classes = int(np.clip(np.log2(self.n_nodes / 16), 2, 12)) if self.by_degree else 1
+        bounds = np.quantile(self.degrees, np.arange(1, n_classes) / n_classes, method="lower")
+        return np.searchsorted(np.unique(bounds), self.degrees).astype(np.int32)
+
+    @cached_property
+    def all_pairs(self) -> bool:
+        return not self.degree_corrected and self.density > _ALL_PAIRS_DENSITY
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        return wire(self.adjacency, self.all_pairs)
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Expected sufficient statistics. Pairs are ordered, so one within a community counts twice.
+
+    Attributes
+    ----------
+    edges, pairs : arrays of shape (k, k)
+        Linked pairs, and the sum of θ_i θ_j over all pairs.
+    moves : array of shape (k, k)
+        Steps of the chain.
+    classes : array of shape (n_classes, k)
+        Nodes of each class of degree.
+    """
+
+    edges: Floats
+    pairs: Floats
+    moves: Floats
+    classes: Floats
+
+    @property
+    def sizes(self) -> Floats:
+        return self.classes.sum(0)
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """The matrices P and Q, the law of a label after a break, and P(class | label) / P(class)."""
+
+    transition: Floats
+    connectivity: Floats
+    proportions: Floats
+    class_ratio: Floats
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Where EM stopped.
+
+    Attributes
+    ----------
+    membership : float32 array of shape (n, k)
+    evidence : padded array of shape (n, width)
+        The likelihood of each node's links in each community, without the chain.
+    log_likelihood : float
+        Minus the Bethe free energy, without the terms in θ that no label affects.
+    """
+
+    membership: Floats
+    evidence: Floats
+    counts: Counts
+    parameters: Parameters
+    log_likelihood: float
+    converged: bool
+
+    @property
+    def k(self) -> int:
+        return self.membership.shape[1]
+
+    def by_size(self) -> "Fit":
+        """The same fit with the communities numbered from the largest down."""
+        order, counts, parameters = np.argsort(-self.counts.sizes, kind="stable"), self.counts, self.parameters
+        both = np.ix_(order, order)
+        return replace(
+            self,
+            membership=self.membership.take(order, 1),
+            evidence=padded(self.evidence.take(order, 1)),
+            counts=Counts(counts.edges[both], counts.pairs[both], counts.moves[both], counts.classes[:, order]),
+            parameters=Parameters(
+                parameters.transition[both],
+                parameters.connectivity[both],
+                parameters.proportions[order],
+                parameters.class_ratio[:, order],
+            ),
+        )
+
+
+def count(problem: Problem, membership: Floats) -> Counts:
+    """The counts if the nodes drew their labels independently from the rows of `membership`."""
+    k, rows = membership.shape[1], padded(membership)
+    weighted = rows * problem.theta[:, None]
+    totals = (problem.theta @ rows)[:k].astype(np.float64)
+    classes = np.array([(problem.classes == c) @ rows for c in range(problem.classes.max() + 1)], np.float64)
+    edges = (rows.T @ multiply(problem.adjacency, rows, workers=problem.workers))[:k, :k].astype(np.float64)
+    pairs = np.outer(totals, totals) - (weighted.T @ weighted)[:k, :k]
+    moves = (rows[:-1].T @ (rows[1:] * ~problem.breaks[1:, None]))[:k, :k].astype(np.float64)
+    return Counts((edges + edges.T) / 2, pairs.clip(0), moves, classes[:, :k])
+
+
+def estimate(problem: Problem, counts: Counts) -> Parameters:
+    """The M step. Half an edge for each block and a step for each row keep every probability off 0 and 1."""
+    k = len(counts.sizes)
+    proportions = (counts.sizes + 0.5) / (problem.n_nodes + 0.5 * k)
+    moves = counts.moves + proportions * _MOVES
+    half = 0.5 + 0.5 * np.eye(k)
+    shrunk = (counts.edges + half) / (counts.pairs + half / problem.density)
+    connectivity = np.maximum(shrunk, counts.edges / np.maximum(counts.pairs, 2 * half))
+    if not problem.degree_corrected:
+        connectivity = np.minimum(connectivity, (counts.pairs + half) / (counts.pairs + 2 * half))
+    shares = counts.classes.sum(1, keepdims=True) / counts.classes.sum()
+    class_ratio = (counts.classes / shares + _MOVES * len(shares)) / (counts.sizes + _MOVES * len(shares))
+    return Parameters(moves / moves.sum(1, keepdims=True), connectivity, proportions, class_ratio)
+
+
+_MOVES = 4.0
+
+
+def block_density(problem: Problem, counts: Counts) -> Floats:
+    """The share of linked pairs in each block: Q, if the θ_i are scaled to mean 1 in each community."""
+    connectivity = estimate(problem, counts).connectivity
+    if not problem.degree_corrected:
+        return connectivity
+    mean_theta = (counts.edges.sum(1) / problem.degrees.mean() + 1e-3) / (counts.sizes + 1e-3)
+    return np.minimum(connectivity * np.outer(mean_theta, mean_theta), 1)
+
+
+def refine(
+    problem: Problem,
+    start: Floats | Fit,
+    sweeps: int,
+    tolerance: float,
+    known: Parameters | None = None,
+) -> Fit:
+    """Run EM from memberships or from an earlier fit, until a sweep changes the log-likelihood by less than
+    `tolerance` and the memberships have all but stopped. With `known` parameters only the beliefs move."""
+    membership = start.membership if isinstance(start, Fit) else start
+    counts = start.counts if isinstance(start, Fit) else count(problem, membership)
+    parameters = known or estimate(problem, counts)
+    state = Propagation(problem.wiring, problem.theta, problem.classes, problem.breaks, membership, problem.workers)
+    evidence = start.evidence if isinstance(start, Fit) else np.ones_like(state.beliefs)
+    chain = forward_backward(evidence, parameters.transition, parameters.proportions, problem.breaks)
+    log_likelihood, calm = -np.inf, 0
+    for _ in range(sweeps):
+        weights, field, offset = _potentials(problem, parameters.connectivity)
+        laws = np.vstack([parameters.transition, parameters.proportions])
+        sums = state.sweep(weights, field, laws, np.log(parameters.class_ratio), chain)
+        chain = forward_backward(state.evidence, laws[:-1], laws[-1], problem.breaks, chain)
+        pairs = sums.linked + sums.unlinked if problem.all_pairs else sums.pairs
+        counts = Counts(sums.linked, pairs, chain.counts, sums.sizes)
+        parameters = known or estimate(problem, counts)
+        previous, log_likelihood = log_likelihood, chain.log_likelihood + sums.log_scale + offset
+        calm = calm + 1 if abs(log_likelihood - previous) < tolerance else 0
+        if TRACE: print(_, log_likelihood - previous, log_likelihood)
+        if calm == 2:
+            break
+    k = len(counts.sizes)
+    return Fit(state.beliefs[:, :k], state.evidence, counts, parameters, log_likelihood, calm == 2)
+TRACE = False
+
+def _potentials(problem: Problem, connectivity: Floats) -> tuple[Floats, Floats, float]:
+    """The weights and field of `Propagation.sweep`, and the log-likelihood that their scaling leaves out."""
+    if problem.degree_corrected:
+        linked, field = connectivity, connectivity
+    elif problem.all_pairs:
+        linked, field = connectivity, np.zeros_like(connectivity)
+    else:
+        linked, field = connectivity / (1 - connectivity), -np.log1p(-connectivity)
+    weights = np.vstack([linked / problem.density, 1 - connectivity]).clip(1e-8, 1e8)
+    return weights, field, problem.adjacency.nnz / 2 * np.log(problem.density)

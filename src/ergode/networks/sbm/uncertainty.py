@@ -1,0 +1,57 @@
+"""Standard errors of the transition and connectivity matrices.
+
+The estimate from known labels is efficient, so the variance of ours is the sum of two parts: the binomial
+variance with known labels, and the mean squared gap between the two estimates. The gap is measured on graphs
+simulated from the fit.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ergode.core.markov import sample_chain
+from ergode.core.threads import thread_map
+from ergode.core.types import Floats
+from ergode.networks.sbm.em import Counts, Parameters, Problem, block_density, count, estimate, refine
+from ergode.networks.sbm.proposals import soften
+from ergode.networks.sbm.simulate import sample_edges
+
+_REPLICATES = 20
+
+
+def standard_errors(
+    problem: Problem,
+    counts: Counts,
+    parameters: Parameters,
+    membership: Floats,
+    theta: Floats,
+    rng: np.random.Generator,
+) -> tuple[Floats, Floats]:
+    """Of the transition matrix and of `block_density`; `theta` has mean 1 in each community."""
+    n, k = membership.shape
+    sizes, transition, density = counts.sizes, parameters.transition, block_density(problem, counts)
+    steps = counts.moves.sum(1, keepdims=True) if problem.has_dynamics else n
+    pairs = (np.outer(sizes, sizes) - np.diag(sizes)).clip(0) / (1 + np.eye(k))
+    variance = np.array([transition * (1 - transition) / (steps + 1), density * (1 - density) / (pairs + 1)])
+    if ((membership * (1 - membership)).sum(0) < 0.005 * sizes).all():
+        return np.sqrt(variance[0]), np.sqrt(variance[1])
+    # A smaller graph with the same degrees has the same doubt about each label, and is quicker.
+    size = int(min(n, max(5_000, 200 / parameters.proportions.min(), n * density.max() / 0.2)))
+    breaks, by_community = problem.breaks[np.arange(size) * n // size], membership.cumsum(0).T
+
+    def gap(generator: np.random.Generator) -> Floats:
+        labels = sample_chain(transition, parameters.proportions, breaks, generator)
+        models = np.empty(size, np.intp)
+        for a, weights in enumerate(by_community):
+            models[labels == a] = np.searchsorted(weights, generator.random((labels == a).sum()) * weights[-1])
+        adjacency = sample_edges(labels, theta[models], density * n / size, generator)
+        if adjacency.nnz == 0:
+            return np.zeros_like(variance)
+        drawn = replace(problem, adjacency=adjacency, breaks=breaks, workers=1)
+        both = count(drawn, np.eye(k, dtype=np.float32)[labels]), refine(drawn, soften(labels, k), 100, 0.002 * k).counts
+        known, fitted = ([estimate(drawn, c).transition, block_density(drawn, c) * size / n] for c in both)
+        return np.subtract(fitted, known)
+
+    workers = problem.workers if problem.adjacency.nnz > 10_000 else 1
+    variance += np.square(thread_map(gap, rng.spawn(_REPLICATES), workers)).mean(0) * size / n
+    return np.sqrt(variance[0]), np.sqrt(variance[1])
