@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ergode.networks.agreement import misclassification
     from ergode.networks.dynamics import DynamicsTest
     from ergode.networks.graph import GrowingGraph
     from ergode.networks.sbm.estimator import MarkovSBM
     from ergode.networks.sbm.simulate import SimulatedSBM, simulate_sbm
 
-__all__ = ["DynamicsTest", "GrowingGraph", "MarkovSBM", "SimulatedSBM", "simulate_sbm"]
+__all__ = ["DynamicsTest", "GrowingGraph", "MarkovSBM", "SimulatedSBM", "misclassification", "simulate_sbm"]
 
 # Loaded on first use, so that reading a file does not wait for scikit-learn.
 _MODULES = {
@@ -17,6 +18,7 @@ _MODULES = {
     "GrowingGraph": "graph",
     "MarkovSBM": "sbm.estimator",
     "SimulatedSBM": "sbm.simulate",
+    "misclassification": "agreement",
     "simulate_sbm": "sbm.simulate",
 }
 

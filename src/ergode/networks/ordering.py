@@ -46,7 +46,7 @@ def arrange(records: Records, pairs: Pairs, order: str | None, seed: Seed) -> Ar
         times = take_times(moments, first) if origin == "time" else None
         return Arrival(origin, sequence, breaks, _n_tied(first), times, ranks)
     if origin is None:
-        return Arrival(None, rng.permutation(n_nodes), np.arange(n_nodes) == 0)
+        return Arrival(None, rng.permutation(n_nodes), np.ones(n_nodes, np.bool_))
     node_moments, rank = (None, _id_ranks(records.ids)) if origin == "id" else _listed_ranks(records, origin)
     sequence = np.argsort(rank.astype(np.int64) * n_nodes + rng.permutation(n_nodes))
     rank = rank[sequence]
