@@ -1,0 +1,92 @@
+"""The ``ergode`` command. Its modules import the library only when a command runs, so help is quick."""
+
+import gc
+import signal
+import sys
+from collections.abc import Sequence
+from io import TextIOWrapper
+from typing import Annotated
+
+import typer
+
+from ergode.cli.demo import demo
+from ergode.cli.network import network
+from ergode.cli.terminal import complain
+from ergode.core.errors import InputError
+
+MISTAKE, INTERRUPTED = 2, 130
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+app.command()(network)
+app.command()(demo)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("ergode", version("ergode"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Statistics for data that arrive one after another. Try: ergode demo --out ergode-demo"""
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command line and return its exit status."""
+    try:
+        command = typer.main.get_command(app)
+        return command.main(list(arguments) or ["--help"], "ergode", standalone_mode=False) or 0
+    except InputError as error:
+        complain(str(error))
+    except MemoryError:
+        complain("There is not enough memory for this input; close other programs or use a larger machine.")
+        return 1
+    except Exception as error:
+        # Typer's usage errors have no public base class that all of its versions share.
+        if not hasattr(error, "format_message"):
+            raise
+        name = getattr(getattr(error, "ctx", None), "command_path", "ergode")
+        message = " ".join(error.format_message().split())
+        complain(f"{message}{'.' * (message[-1] not in '.?')} See '{name} --help'.")
+    return MISTAKE
+
+
+def main() -> None:
+    """The entry point: `run`, with the settings that belong to the whole process."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
+    # Imports make a few hundred thousand lasting objects; searching them for cycles is a fifth of a short run.
+    gc.set_threshold(200_000)
+    try:
+        status = run(sys.argv[1:])
+    except BaseException:
+        # DuckDB, Numba and imports each turn Ctrl-C into an error of their own.
+        if not interrupted:
+            raise
+        status = INTERRUPTED
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if status == INTERRUPTED:
+        complain("Interrupted.")
+    gc.freeze()
+    sys.exit(status)

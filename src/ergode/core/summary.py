@@ -1,10 +1,43 @@
 """One account of a result, for the terminal, a notebook and the report."""
 
+import re
 from dataclasses import dataclass
 from html import escape
+from textwrap import fill
+
+# Control characters, line separators, marks that reverse the direction of text, and lone surrogates.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-@dataclass(frozen=True)
+def printable(value: object, limit: int | None = None) -> str:
+    r"""A user's text on one line, with control characters spelled out and at most `limit` characters kept.
+
+    Examples
+    --------
+    >>> print(printable("a\nb"), printable("abcdef", 3))
+    a\nb abc...
+    """
+    text = str(value)
+    text = text if limit is None or len(text) <= limit else text[:limit] + "..."
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def percent(share: float) -> str:
+    """A share with about two digits that is never rounded to 0% or to 100%.
+
+    Examples
+    --------
+    >>> [percent(share) for share in (0, 0.000123, 0.456, 0.9999, 1)]
+    ['0%', '0.012%', '46%', 'over 99%', '100%']
+    """
+    if 0 < share < 1e-6:
+        return "under 0.0001%"
+    if 0.995 <= share < 1 - 1e-12:
+        return "over 99%"
+    return f"{share:.0%}" if share >= 0.0995 else f"{100 * share:.2g}%"
+
+
+@dataclass(frozen=True, repr=False)
 class Summary:
     """A result in words.
 
@@ -21,12 +54,25 @@ class Summary:
     facts: tuple[tuple[str, str], ...] = ()
     notes: tuple[str, ...] = ()
 
-    def __str__(self) -> str:
-        width = max((len(name) for name, _ in self.facts), default=0)
-        rows = "\n".join(f"{name:<{width}}  {value}" for name, value in self.facts)
-        return "\n\n".join(part for part in (self.title, self.verdict, rows, *self.notes) if part)
+    def text(self, width: int = 100) -> str:
+        """Plain text in lines of about `width` characters."""
+
+        def wrap(words: str, lead: str = "") -> str:
+            indents = {"initial_indent": lead, "subsequent_indent": " " * len(lead)}
+            return fill(words, width, break_long_words=False, break_on_hyphens=False, **indents)
+
+        indent = max((len(name) for name, _ in self.facts), default=0) + 2
+        rows = "\n".join(wrap(value, name.ljust(indent)) for name, value in self.facts)
+        notes = "\n".join(wrap(note, "Note: ") for note in self.notes)
+        return "\n\n".join(part for part in (self.title, wrap(self.verdict), rows, notes) if part)
+
+    def __repr__(self) -> str:
+        return self.text()
 
     def _repr_html_(self) -> str:
-        rows = "".join(f"<tr><th>{escape(name)}</th><td>{escape(value)}</td></tr>" for name, value in self.facts)
+        rows = "".join(
+            f'<tr><th>{escape(name)}</th><td style="text-align: left">{escape(value)}</td></tr>'
+            for name, value in self.facts
+        )
         notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
         return f"<h4>{escape(self.title)}</h4><p>{escape(self.verdict)}</p><table>{rows}</table>{notes}"

@@ -7,10 +7,12 @@ from typing import Any, Literal, Self
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from ergode.core.errors import InputError
 from ergode.core.markov import stationary_law
+from ergode.core.summary import Summary
 from ergode.core.threads import single_threaded_blas
 from ergode.core.types import Floats, Seed
 from ergode.networks.dynamics import DynamicsTest, permutation_test
@@ -18,6 +20,7 @@ from ergode.networks.graph import GrowingGraph
 from ergode.networks.sbm.em import block_density
 from ergode.networks.sbm.predict import degree_factors, link_probabilities
 from ergode.networks.sbm.selection import Selection, select
+from ergode.networks.sbm.summary import summarize
 from ergode.networks.sbm.uncertainty import standard_errors
 
 MOST_COMMUNITIES = 128
@@ -202,6 +205,19 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
                 blind = select(shuffled, np.ones_like(graph.breaks), *self._settings, rng, self._workers)
             labels[order] = blind.fit.membership.argmax(1)
         return permutation_test(graph, labels, n_resamples, rng, self._workers)
+
+    def summary(self, test: DynamicsTest | None = None, steps: int = 1) -> Summary:
+        """The result in words, with the links `steps` arrivals ahead. Runs `dynamics_test` unless given one."""
+        check_is_fitted(self)
+        return summarize(self, test or self.dynamics_test(), steps)
+
+    def _repr_html_(self) -> str:
+        # Showing a fit must not start the test, which fits again.
+        return summarize(self, None)._repr_html_() if hasattr(self, "graph_") else estimator_html_repr(self)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        # Notebooks ask for this first, and the inherited one holds scikit-learn's diagram.
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

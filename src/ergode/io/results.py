@@ -1,0 +1,148 @@
+"""Results to files: tables that are safe in a spreadsheet, strict JSON, and a folder written as a whole."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
+from math import isfinite
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ergode.core.errors import InputError
+
+# Its "files" name what ergode wrote into a folder, and so what a later run may replace.
+SUMMARY = "summary.json"
+
+_ROWS = 50_000
+_FORMULA = re.compile(r"['\s]*[-+=@]")
+_NUMBER = re.compile(r"[-+]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+# Semicolons and tabs are quoted too, because many spreadsheets split on them.
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+_SPECIAL = '-+=@",;\t\r\n'
+
+
+def csv_text(columns: Mapping[str, NDArray[Any] | None]) -> Iterator[str]:
+    """A table as pieces of CSV. A column that is None stays empty, and floats have six digits.
+
+    Text that a spreadsheet would run as a formula gets an apostrophe in front.
+
+    Examples
+    --------
+    >>> table = {"node": np.array(["007", "=1+1"], object), "arrival": None, "p": np.array([1, 1 / 3])}
+    >>> print(*csv_text(table), sep="", end="")
+    node,arrival,p
+    007,,1
+    '=1+1,,0.333333
+    """
+    yield ",".join(columns) + "\n"
+    row = ",".join("" if c is None else "%.6g" if c.dtype.kind == "f" else "%s" for c in columns.values())
+    filled = [column for column in columns.values() if column is not None]
+    for start in range(0, len(filled[0]), _ROWS):
+        cells = [_cells(column[start : start + _ROWS]) for column in filled]
+        yield "\n".join(map(row.__mod__, zip(*cells, strict=True))) + "\n"
+
+
+def _cells(column: NDArray[Any]) -> list[Any]:
+    if column.dtype.kind in "iuf":
+        return column.tolist()
+    texts = list(map(str, column.tolist()))
+    joined = "".join(texts)
+    return list(map(_text_cell, texts)) if any(mark in joined for mark in _SPECIAL) else texts
+
+
+def _text_cell(text: str) -> str:
+    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def json_text(record: Mapping[str, Any]) -> str:
+    """Strict JSON, with arrays as lists and null for what is not a finite number."""
+    return json.dumps(_plain(record), indent=2, allow_nan=False) + "\n"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not isfinite(value) else value
+
+
+def check_folder(folder: Path, names: Sequence[str], inputs: Iterable[Path] = ()) -> None:
+    """Make sure, without changing anything, that `names` can be written and replace only earlier results."""
+    with _explained(folder):
+        nearest = next(path for path in (folder, *folder.parents) if path.exists() or path.is_symlink())
+        if not nearest.is_dir():
+            raise InputError(f"{nearest} is not a folder; give --out a folder, which may be new.")
+        TemporaryFile(dir=nearest).close()
+        present = [folder / name for name in names if (folder / name).exists()]
+    for path in inputs:
+        # An input that cannot be reached is for the reader to explain.
+        with suppress(OSError):
+            if any(map(path.samefile, present)):
+                raise InputError(f"The results would overwrite the input {path}; give --out another folder.")
+    earlier = _earlier_results(folder)
+    for target in present:
+        if target.name not in earlier or target.is_dir():
+            raise InputError(
+                f"{target} would be overwritten and is not listed as an earlier result of ergode; "
+                "move it, or give --out another folder."
+            )
+
+
+def _earlier_results(folder: Path) -> list[str]:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return list(json.loads((folder / SUMMARY).read_bytes())["ergode"]["files"])
+    return []
+
+
+def write_text(path: Path, pieces: str | Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        file.writelines([pieces] if isinstance(pieces, str) else pieces)
+
+
+def write_results(folder: Path, files: Mapping[str, str | Iterable[str]], record: Mapping[str, Any]) -> None:
+    """Write `files`, and `record` as summary.json. Nothing is replaced until all of them are complete."""
+    names = [SUMMARY, *files]
+    check_folder(folder, names)
+    kept = [name for name in _earlier_results(folder) if name not in names and (folder / str(name)).exists()]
+    summary = json_text({**record, "ergode": {"version": version("ergode"), "files": names + kept}})
+    with _explained(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".ergode-", dir=folder) as draft:
+            for name, pieces in {SUMMARY: summary, **files}.items():
+                write_text(Path(draft, name), pieces)
+            for name in names:
+                # Windows cannot replace a file that a spreadsheet has open. Learn that before the first move.
+                with suppress(FileNotFoundError):
+                    (folder / name).open("r+b").close()
+            try:
+                _move(Path(draft), folder, names)
+            except KeyboardInterrupt:
+                _move(Path(draft), folder, names)
+                raise
+
+
+def _move(draft: Path, folder: Path, names: Sequence[str]) -> None:
+    for name in names:
+        if (draft / name).exists():
+            (draft / name).replace(folder / name)
+
+
+@contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder} ({error.strerror}); give --out another folder, "
+            "or make this one and its files writable."
+        ) from None

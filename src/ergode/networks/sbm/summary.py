@@ -1,0 +1,213 @@
+"""A fitted block model in words, and as numbers for a file."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import chdtrc
+
+from ergode.core.columns import spell_options
+from ergode.core.summary import Summary, percent, printable
+from ergode.core.types import Floats, Ints
+from ergode.networks.dynamics import DynamicsTest
+
+if TYPE_CHECKING:
+    from ergode.networks.sbm.estimator import MarkovSBM
+
+LEVEL = 0.05
+# A node is called certain when its likeliest community has at least this probability.
+CERTAIN = 0.9
+
+
+def has_dynamics(sbm: "MarkovSBM") -> bool:
+    """Whether the fit has a chain to speak of: an order, and more than one community."""
+    return sbm.n_communities_ > 1 and not sbm.graph_.breaks.all()
+
+
+def sizes(sbm: "MarkovSBM") -> Ints:
+    """The number of nodes that each community is likeliest for."""
+    return np.bincount(sbm.labels_, minlength=sbm.n_communities_)
+
+
+def certainty(sbm: "MarkovSBM") -> Floats:
+    """For each node, the probability of its likeliest community."""
+    return sbm.membership_[np.arange(len(sbm.labels_)), sbm.labels_]
+
+
+def largest(values: Floats, count: int) -> Ints:
+    """The positions of the `count` largest values, from the top, the earlier first among equals."""
+    count = min(count, len(values))
+    candidates = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
+
+
+def arrival_in_words(steps: int) -> str:
+    return "the next arrival" if steps == 1 else f"the node {steps:,} arrivals ahead"
+
+
+def summarize(sbm: "MarkovSBM", test: DynamicsTest | None, steps: int = 1) -> Summary:
+    """The verdict, the main figures and the cautions. Without a `test`, nothing is claimed of the order."""
+    graph, k, counts = sbm.graph_, sbm.n_communities_, sizes(sbm)
+    how = "chosen from the data" if sbm.n_communities == "auto" else "as asked"
+    ties = f"; {graph.n_tied:,} tied nodes placed at random" if graph.n_tied else ""
+    facts = [
+        ("Network", f"{graph.n_nodes:,} nodes, {graph.n_edges:,} link{'s' * (graph.n_edges != 1)}"),
+        ("Input", printable(graph.folded, 600)),
+        ("Arrival order", graph.order_in_words + ties),
+        ("Communities", f"{k}, {how}{', allowing for unequal activity' * sbm.degree_corrected_}"),
+    ]
+    if k > 1:
+        listed = ", ".join(f"{count:,}" for count in counts)
+        sure = percent((certainty(sbm) >= CERTAIN).mean())
+        facts += [
+            ("Sizes", f"{listed} nodes" if k <= 8 else f"from {counts.min():,} to {counts.max():,} nodes"),
+            ("Certainty", f"{sure} of the nodes are placed with a probability of {CERTAIN:.0%} or more"),
+        ]
+    if has_dynamics(sbm):
+        facts.append(("Fitted pattern", _pattern(sbm)))
+        if test is None:
+            facts.append(("Test of the order", "not run; summary() and dynamics_test() run it"))
+        elif not test.reason:
+            facts.append(("Test of the order", _test_in_words(test)))
+    links = sbm.predict_links(steps)
+    if np.ptp(links) > 1e-9 * links.max():
+        best = ", ".join(f"{printable(graph.nodes[i], 40)} ({percent(links[i])})" for i in largest(links, 3))
+        facts.append(("Likeliest links", f"from {arrival_in_words(steps)} to {best}"))
+    return Summary("Communities of a growing network", _verdict(sbm, test), tuple(facts), _notes(sbm, test))
+
+
+def record(sbm: "MarkovSBM", test: DynamicsTest) -> dict[str, Any]:
+    """The fit as named numbers and arrays. A graph without an order has no transition matrix."""
+    graph = sbm.graph_
+    ordered = not graph.breaks.all()
+    return {
+        "n_nodes": graph.n_nodes,
+        "n_edges": graph.n_edges,
+        "n_communities": sbm.n_communities_,
+        "folded": asdict(graph.folded),
+        "order": graph.order,
+        "order_in_words": graph.order_in_words,
+        "n_tied": graph.n_tied,
+        "degree_corrected": sbm.degree_corrected_,
+        "converged": sbm.converged_,
+        "sizes": sizes(sbm),
+        "proportions": sbm.proportions_,
+        "transition": sbm.transition_ if ordered else None,
+        "transition_se": sbm.transition_se_ if ordered else None,
+        "stationary": sbm.stationary_ if ordered else None,
+        "connectivity": sbm.connectivity_,
+        "connectivity_se": sbm.connectivity_se_,
+        "scores": sbm.scores_,
+        "dynamics_test": asdict(test),
+    }
+
+
+def _verdict(sbm: "MarkovSBM", test: DynamicsTest | None) -> str:
+    nodes, k = f"{sbm.graph_.n_nodes:,} nodes", sbm.n_communities_
+    chosen = sbm.n_communities == "auto" and sbm.max_communities > 1
+    if k == 1:
+        if chosen:
+            return f"No communities were found: one group describes the {nodes} best."
+        return f"The {nodes} were treated as one community, as asked."
+    if chosen:
+        found = f"The {nodes} fall into {'at least ' * _at_limit(sbm)}{k} communities"
+    else:
+        found = f"The {nodes} were divided into {k} communities, as asked"
+    if not has_dynamics(sbm):
+        return f"{found}; without an order of arrival, nothing can be said of how they follow one another."
+    if test is None:
+        return f"{found}."
+    if test.pvalue <= LEVEL:
+        return f"{found}, and the order of arrival is related to them (p = {test.pvalue:.2g})."
+    if _has_clear_pattern(sbm):
+        return (
+            f"{found}; the fit suggests that their order of arrival matters, but the test cannot confirm it."
+        )
+    if test.reason:
+        return f"{found}; the test cannot tell whether their order of arrival matters."
+    return f"{found}, with no evidence that their order of arrival matters (p = {test.pvalue:.2g})."
+
+
+def _pattern(sbm: "MarkovSBM") -> str:
+    shares = sbm.proportions_
+    return (
+        f"{percent(shares @ sbm.transition_.diagonal())} of arrivals join the community of the one before; "
+        f"chance would give {percent(shares @ shares)}"
+    )
+
+
+def _test_in_words(test: DynamicsTest) -> str:
+    least = test.pvalue * (test.n_resamples + 1) < 1.5
+    shuffles = f"{test.n_resamples:,} shuffles"
+    return (
+        f"p = {test.pvalue:.2g}{f', the least that {shuffles} can give' if least else f' from {shuffles}'}; "
+        f"effect size {test.effect_size:.2f} on a scale from 0 to 1"
+    )
+
+
+def _has_clear_pattern(sbm: "MarkovSBM") -> bool:
+    """Whether the fitted chain is far from independence, by Cramér's V and by Pearson's χ².
+
+    The labels have seen the order, so this is no test. It only keeps "no evidence" from standing beside a
+    transition matrix that plainly shows a pattern.
+    """
+    k, joint = sbm.n_communities_, sbm.proportions_[:, None] * sbm.transition_
+    expected = np.outer(joint.sum(1), joint.sum(0)) + 1e-12
+    association = ((joint - expected) ** 2 / expected).sum()
+    tail = chdtrc((k - 1) ** 2, association * (~sbm.graph_.breaks).sum())
+    return bool(association / (k - 1) > 0.3**2 and tail < 1e-4)
+
+
+def _at_limit(sbm: "MarkovSBM") -> bool:
+    return sbm.n_communities == "auto" and sbm.n_communities_ == sbm.max_communities > 1
+
+
+def _notes(sbm: "MarkovSBM", test: DynamicsTest | None) -> tuple[str, ...]:
+    from ergode.networks.sbm.estimator import MOST_COMMUNITIES
+
+    graph, k, notes = sbm.graph_, sbm.n_communities_, []
+    if not sbm.converged_:
+        notes.append(
+            "The fit had not settled when it stopped, so the figures are approximate. "
+            "Compare with another seed, or ask for fewer communities."
+        )
+    if _at_limit(sbm):
+        more = spell_options(max_communities=min(2 * k, MOST_COMMUNITIES))
+        advice = f" Allow more with {more}." if k < MOST_COMMUNITIES else ""
+        notes.append(f"The search stopped at its limit of {k} communities, so there may be more.{advice}")
+    if empty := int((sizes(sbm) == 0).sum()):
+        notes.append(f"No node is likeliest in {empty} of the {k} communities, so fewer may do.")
+    if graph.n_nodes < 30:
+        notes.append(f"With only {graph.n_nodes} nodes, even real communities or patterns can go unseen.")
+    if graph.order is None:
+        notes.append(
+            "No order of arrival was given. Supply one with a column of times (--time), a table of nodes "
+            "(--nodes), or the order of the ids or rows (--order id, --order rows)."
+        )
+    elif graph.breaks.all():
+        notes.append("All nodes entered together, so their times give no order of arrival.")
+    elif graph.n_tied > 0.2 * graph.n_nodes:
+        notes.append(
+            f"{percent(graph.n_tied / graph.n_nodes)} of the nodes share their arrival with another and were "
+            "put in random order among themselves. This hides patterns within a tie; finer times would help."
+        )
+    if test is not None and has_dynamics(sbm):
+        notes += _test_notes(sbm, test)
+    return tuple(notes)
+
+
+def _test_notes(sbm: "MarkovSBM", test: DynamicsTest) -> list[str]:
+    if test.pvalue <= LEVEL:
+        return [
+            "The test shows that the order matters, not why: a slow drift in who joins gives the same "
+            "outcome as one arrival drawing in the next."
+        ]
+    if not (test.reason or _has_clear_pattern(sbm)):
+        return []
+    shown = "none" if test.n_communities == 1 else test.n_communities
+    times = " It also discounts what the way of ordering by first link would produce by itself."
+    return [
+        "To stay fair, the test uses only the communities that the links show without the order, and they "
+        f"show {shown}.{times * (sbm.graph_.edge_times is not None and not test.reason)} "
+        "So the fitted pattern is neither confirmed nor ruled out."
+    ]

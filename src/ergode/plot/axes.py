@@ -1,0 +1,30 @@
+"""What the figures share: their axes, colours and shaded grids."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.image import AxesImage
+
+from ergode.core.types import Floats, Ints
+
+INK, ACCENT, RULE = "#14508c", "#c2410c", "#9aa5b1"
+
+
+def or_current(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.gca()
+
+
+def bins_of(n_items: int, n_bins: int) -> Ints:
+    """For each of `n_items` in a row, its bin among `n_bins` whose sizes differ by one at most."""
+    return (np.arange(n_items) * n_bins // n_items).astype(np.int32)
+
+
+def shade(ax: Axes, values: Floats, norm: Normalize, **placement: Any) -> AxesImage:
+    """A grid of cells as one image, so that a vector file holds one pixel a cell."""
+    return ax.imshow(values, cmap="Blues", norm=norm, interpolation="none", **placement)

@@ -1,0 +1,140 @@
+"""Figures of a fitted Markov block model. Large graphs are binned first, so the drawing does not grow."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize, PowerNorm
+from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
+from numpy.typing import NDArray
+
+from ergode.core.errors import InputError
+from ergode.core.types import Ints
+from ergode.networks.sbm.summary import sizes
+from ergode.plot.axes import ACCENT, INK, RULE, bins_of, or_current, shade
+
+if TYPE_CHECKING:
+    from ergode.networks import MarkovSBM
+
+ARRIVAL_BINS = 300
+ADJACENCY_BINS = 200
+# Up to this many communities, the transition matrix has its numbers written in.
+MOST_ANNOTATED = 6
+_ROWS = 100_000
+
+
+def arrivals(sbm: "MarkovSBM", ax: Axes | None = None, *, last: int | None = None) -> Axes:
+    """Communities over arrival time: a row for each, darker where it takes more of the arrivals.
+
+    Parameters
+    ----------
+    sbm : fitted MarkovSBM
+    ax : matplotlib Axes, optional
+    last : int, optional
+        Show only this many of the latest arrivals. Up to 300 have a column each.
+    """
+    _require_order(sbm)
+    if last is not None and last < 1:
+        raise InputError(f"last must be 1 or more; got {last!r}.")
+    ax, (n, k) = or_current(ax), sbm.membership_.shape
+    first = max(n - (last or n), 0)
+    counts = np.bincount(bins_of(n - first, min(n - first, ARRIVAL_BINS)))
+    shares = np.add.reduceat(sbm.membership_[first:], counts.cumsum() - counts) / counts[:, None]
+    norm = Normalize(0, np.quantile(shares.max(1), 0.9))
+    shade(ax, shares.T, norm, extent=(first - 0.5, n - 0.5, k - 0.5, -0.5), aspect="auto")
+    if k <= 32:
+        ax.hlines(np.arange(k - 1) + 0.5, first - 0.5, n - 0.5, "white", linewidth=min(12 / k, 3))
+    ticks = np.array(MaxNLocator(4, integer=True).tick_values(first, n - 1), int)
+    ticks = np.unique(ticks[(ticks >= first) & (ticks < n)])
+    labels, times = [f"{tick:,}" for tick in ticks], sbm.graph_.times
+    if times is not None:
+        labels = [f"{label}\n{time}" for label, time in zip(labels, _short_times(times[ticks]), strict=True)]
+    ax.set_xticks(ticks, labels)
+    ax.set_yticks(_community_ticks(k))
+    ax.set(xlabel="Arrival" if times is None else "Arrival, and its time", ylabel="Community")
+    return ax
+
+
+def transition(sbm: "MarkovSBM", ax: Axes | None = None) -> Axes:
+    """The transition matrix: with its numbers and standard errors up to six communities, else a scale."""
+    _require_order(sbm)
+    ax, matrix, k = or_current(ax), sbm.transition_, sbm.n_communities_
+    image = shade(ax, matrix, Normalize(0, 1 if k <= MOST_ANNOTATED else matrix.max()))
+    if k <= MOST_ANNOTATED:
+        for (a, b), value in np.ndenumerate(matrix):
+            text = f"{value:.1%}\n± {100 * sbm.transition_se_[a, b]:.1f}"
+            colour, size = "white" if value > 0.6 else "black", "medium" if k < 6 else "small"
+            ax.text(b, a, text, color=colour, size=size, ha="center", va="center")
+    else:
+        scale = ax.inset_axes((1.03, 0, 0.035, 1))
+        ax.figure.colorbar(image, scale, ticks=MaxNLocator(4), format=PercentFormatter(1, 0))
+    ax.set_xticks(_community_ticks(k))
+    ax.set_yticks(_community_ticks(k))
+    ax.set(xlabel="Community of the next arrival", ylabel="Community of an arrival")
+    return ax
+
+
+def adjacency(sbm: "MarkovSBM", ax: Axes | None = None) -> Axes:
+    """The adjacency matrix sorted by community and then by arrival, darker where links are denser."""
+    ax, matrix, n = or_current(ax), sbm.graph_.adjacency, sbm.graph_.n_nodes
+    # A sparse graph gets coarser cells, so that each has a few links and blocks show as shades.
+    side = n if n <= ADJACENCY_BINS else int(np.clip(np.sqrt(matrix.nnz / 3), 40, ADJACENCY_BINS))
+    cell = np.empty(n, np.uint16)
+    cell[np.argsort(sbm.labels_.astype(np.int16), kind="stable")] = bins_of(n, side)
+    links = np.zeros(side * side)
+    for start in range(0, n, _ROWS):
+        bounds = matrix.indptr[start : start + _ROWS + 1]
+        rows = np.repeat(cell[start : start + _ROWS], np.diff(bounds))
+        links += np.bincount(rows * side + cell[matrix.indices[bounds[0] : bounds[-1]]], minlength=side**2)
+    members = np.bincount(cell)
+    density = links.reshape(side, side) / (np.outer(members, members) - np.diag(members)).clip(1)
+    shade(ax, density, PowerNorm(0.7, 0, np.quantile(density[density > 0], 0.98)), extent=(0, n, n, 0))
+    counts = sizes(sbm)
+    ends = counts.cumsum()
+    for lines in (ax.hlines, ax.vlines):
+        lines(ends[:-1], 0, n, RULE, linewidth=0.5)
+    named = np.flatnonzero(counts >= 0.045 * n)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_ticks((ends - counts / 2)[named], list(map(str, named)))
+    ax.set(xlabel="Nodes, by community", ylabel="Nodes, by community")
+    return ax
+
+
+def scores(sbm: "MarkovSBM", ax: Axes | None = None) -> Axes:
+    """The log marginal likelihood of each number of communities that was tried, less the chosen one's."""
+    ax, chosen = or_current(ax), sbm.n_communities_
+    others = {k: score for k, score in sbm.scores_.items() if k != chosen and np.isfinite(score)}
+    low, high = min([-10, *others.values()]), max([0, *others.values()])
+    ax.set_yscale("symlog", linthresh=10, linscale=0.7)
+    ax.axhline(0, color=RULE, linewidth=0.6)
+    ax.plot(list(others), list(others.values()), "o", color=INK, markersize=5)
+    ax.plot([chosen], [0], "D", color=ACCENT, markersize=7)
+    ax.annotate(str(chosen), (chosen, 0), (0, 7), textcoords="offset points", ha="center", color=ACCENT)
+    powers = 10 ** np.arange(1, 13)
+    ticks = [*-powers[powers <= -2 * low], 0, *powers[powers <= high]]
+    ax.set_yticks(ticks, [f"{tick:,}".replace("-", "−") for tick in ticks])
+    ax.yaxis.set_minor_locator(NullLocator())
+    ax.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
+    most = max([chosen, *others])
+    ax.set(xlim=(0.5 - 0.02 * most, 1.02 * most + 0.5), ylim=(2 * low, max(10, 2 * high)))
+    ax.set(xlabel="Number of communities", ylabel="Score against the chosen")
+    return ax
+
+
+def _require_order(sbm: "MarkovSBM") -> None:
+    if sbm.graph_.breaks.all():
+        raise InputError("This figure needs an order of arrival, and the graph has none; give it times.")
+
+
+def _community_ticks(k: int) -> Ints:
+    return np.arange(0, k, next(step for step in (1, 2, 5, 10, 20, k) if k <= 10 * step))
+
+
+def _short_times(times: NDArray[Any]) -> list[str]:
+    """Dates to the day or, where that does not tell them apart, with the clock below; numbers as they are."""
+    if times.dtype.kind != "M":
+        return ["" if np.isnan(time) else f"{time:.10g}" for time in times]
+    days = times.astype("datetime64[D]")
+    with_clock = len(np.unique(days)) < len(days) and (times > days).any()
+    texts = np.datetime_as_string(times, "m" if with_clock else "D")
+    return ["" if text == "NaT" else text.replace("T", "\n") for text in texts]

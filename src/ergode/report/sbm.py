@@ -1,0 +1,275 @@
+"""The report on a fitted Markov block model, one function a section."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ergode import plot
+from ergode.core.summary import Summary, percent, printable
+from ergode.core.types import Floats
+from ergode.networks.dynamics import DynamicsTest
+from ergode.networks.graph import GrowingGraph
+from ergode.networks.sbm.summary import LEVEL, arrival_in_words, certainty, has_dynamics, largest, sizes
+from ergode.plot.sbm import ADJACENCY_BINS, ARRIVAL_BINS, MOST_ANNOTATED
+from ergode.report.page import Section, Table, picture, render
+
+if TYPE_CHECKING:
+    from ergode.networks import MarkovSBM
+
+_LISTED = 10
+_CLOSE_UP = 150
+# A matrix with more rows is left to summary.json.
+_MOST_TABULATED = 32
+# A score within this many nats of the best is no real evidence against its number of communities.
+_CLOSE_SCORE = 3
+
+
+def sbm_report(
+    sbm: "MarkovSBM",
+    test: DynamicsTest | None = None,
+    *,
+    summary: Summary | None = None,
+    name: str | None = None,
+    steps: int = 1,
+) -> str:
+    """One offline HTML page about a fitted `MarkovSBM`.
+
+    Parameters
+    ----------
+    sbm : fitted MarkovSBM
+    test : DynamicsTest, optional
+        By default ``sbm.dynamics_test()`` is run.
+    summary : Summary, optional
+        The head of the page; by default ``sbm.summary(test, steps)``.
+    name : str, optional
+        What was analysed, for the title.
+    steps : int, default 1
+        Links are predicted for the node this many arrivals ahead.
+
+    Examples
+    --------
+    >>> from ergode.networks import MarkovSBM, simulate_sbm
+    >>> drawn = simulate_sbm(200, [[0.9, 0.1], [0.1, 0.9]], [[0.1, 0.01], [0.01, 0.1]], rng=0)
+    >>> sbm_report(MarkovSBM().fit(drawn.graph))[:15]
+    '<!doctype html>'
+    """
+    test = test or sbm.dynamics_test()
+    sections = [_arrivals(sbm), _transition(sbm), _test(test)] if has_dynamics(sbm) else []
+    sections += [_adjacency(sbm), _choice(sbm)]
+    if sbm.n_communities_ > 1:
+        sections.append(_least_certain(sbm))
+    sections += [_next_links(sbm, steps), _input(sbm.graph_)]
+    return render(summary or sbm.summary(test, steps), sections, name)
+
+
+def _arrivals(sbm: "MarkovSBM") -> Section:
+    n, times = sbm.graph_.n_nodes, sbm.graph_.times
+    lines = 0 if times is None else 2 if times.dtype.kind == "M" else 1
+    draw = partial(
+        picture, height=float(np.clip(0.16 * sbm.n_communities_, 1.1, 3)), bottom=0.5 + 0.16 * lines
+    )
+    shading = (
+        "Each column is one node, dark in the row of its community and spread over several rows when in doubt."
+        if n <= ARRIVAL_BINS
+        else f"Each column gathers about {round(n / ARRIVAL_BINS):,} arrivals, and a row is darker where its "
+        "community takes more of them. The second picture shows the latest arrivals one by one."
+        if n >= 1.5 * ARRIVAL_BINS
+        else "Each column is one or two nodes, and is dark in the rows of their communities."
+    )
+    pictures = [draw(partial(plot.arrivals, sbm), f"All {n:,} arrivals")]
+    if n >= 1.5 * ARRIVAL_BINS:
+        pictures.append(draw(partial(plot.arrivals, sbm, last=_CLOSE_UP), f"The last {_CLOSE_UP} arrivals"))
+    paragraphs = [
+        f"Nodes stand from left to right in the order they arrived, and each row is a community. {shading}",
+        "Dashes mean that members of a community arrive in runs. A row that darkens or fades means that the "
+        "community gains or loses ground. Even speckle means neither.",
+    ]
+    return Section("Communities over time", paragraphs, pictures)
+
+
+def _transition(sbm: "MarkovSBM") -> Section:
+    matrix, k, shares = sbm.transition_, sbm.n_communities_, sbm.proportions_
+    # The move that adds most to the chain's mutual information.
+    gain = shares[:, None] * matrix * np.log((matrix + 1e-12) / (shares + 1e-12))
+    a, b = np.unravel_index(gain.argmax(), gain.shape)
+    paragraphs = [
+        "Pick the row of an arrival's community: it gives the chances for the community of the next arrival. "
+        "A dark diagonal means that communities arrive in runs. If all rows look alike, one arrival says "
+        "nothing about the next.",
+        f"For example, an arrival in community {a} is followed by {'another' if a == b else f'one in {b}'} "
+        f"{percent(matrix[a, b])} of the time, while community {b} holds {percent(shares[b])} of the nodes.",
+    ]
+    tables = []
+    if k > MOST_ANNOTATED:
+        tables = _matrix_table(
+            "The chances in percent", matrix, sbm.transition_se_, lambda x: f"{100 * x:.1f}"
+        )
+    if k <= MOST_ANNOTATED or tables:
+        paragraphs.append(
+            f"The number after ± {'in the table ' * bool(tables)}is the standard error, in percentage points: "
+            "the true chance is usually within twice that of the estimate."
+        )
+    side = 2.4 if k <= 3 else 3.5
+    figure = picture(partial(plot.transition, sbm), "The transition matrix", side, right=0.75)
+    return Section("How one arrival follows the last", paragraphs, [figure], tables)
+
+
+def _test(test: DynamicsTest) -> Section:
+    title = "Could the order be chance?"
+    method = (
+        "The communities above were found with the help of the order, so they would flatter it. For a fair "
+        "test they were found again from the links alone"
+    )
+    if test.reason:
+        return Section(title, [f"{method}. That gave a single group, so the test had nothing to judge."])
+    outcome = (
+        "It is small here, so chance is a poor explanation. That does not say how much the order matters: "
+        "the effect size does, from 0 (not at all) to 1 (each community decides the next). Misplaced nodes "
+        "pull it towards 0."
+        if test.pvalue <= LEVEL
+        else f"It is above {LEVEL} here, so chance could explain the order, though a pattern that is too "
+        "faint for the test may exist."
+    )
+    paragraphs = [
+        f"{method}, and their sequence was compared with {test.n_resamples:,} shuffled ones.",
+        f"The p-value says how often so strong a pattern would appear if {test.null}. {outcome}",
+    ]
+    rows = [
+        ("p-value", f"{test.pvalue:.2g}"),
+        ("Effect size (Cramér's V)", f"{test.effect_size:.2f}"),
+        ("Communities found from the links alone", str(test.n_communities)),
+        ("Arrivals in the community of the one before", f"{test.same_share:.1%}"),
+        ("The same in shuffled orders", f"{test.same_share_by_chance:.1%}"),
+    ]
+    return Section(title, paragraphs, tables=[Table(("The test", ""), rows)])
+
+
+def _adjacency(sbm: "MarkovSBM") -> Section:
+    graph, k, matrix = sbm.graph_, sbm.n_communities_, sbm.connectivity_
+    cells = "a dot marks a link" if graph.n_nodes <= ADJACENCY_BINS else "darker cells hold more links"
+    if k == 1:
+        paragraphs = [
+            f"Every node has a row and a column, and {cells}. There are no communities to sort them by. "
+            f"Of all pairs of nodes, {percent(matrix[0, 0])} are linked."
+        ]
+        tables = []
+    else:
+        paragraphs = [
+            f"Every node has a row and a column, sorted by community from the largest, and {cells}.",
+            "A dark square on the diagonal is a community whose members link to one another. A dark block "
+            "elsewhere is two communities that link to each other. A community is a set of nodes that link "
+            "in the same way, so it need not be close-knit.",
+        ]
+        counts = sizes(sbm)
+        degrees = np.bincount(sbm.labels_, np.diff(graph.adjacency.indptr), k) / counts.clip(1)
+        rows = [
+            (str(a), f"{counts[a]:,}", percent(counts[a] / graph.n_nodes), f"{degrees[a]:,.1f}")
+            for a in range(k)
+        ]
+        tables = [
+            Table(("Community", "Nodes", "Share", "Links a node"), rows, "The size of each community"),
+            *_matrix_table("The percentage of pairs that are linked", matrix, sbm.connectivity_se_, _digits),
+        ]
+    figure = picture(partial(plot.adjacency, sbm), "The sorted adjacency matrix", 3.5, right=0.75)
+    return Section("Who links to whom", paragraphs, [figure], tables)
+
+
+def _choice(sbm: "MarkovSBM") -> Section:
+    title, k = "How many communities?", sbm.n_communities_
+    others = {other: score for other, score in sbm.scores_.items() if other != k}
+    if sbm.n_communities != "auto":
+        return Section(title, [f"The number was set to {k}, not chosen from the data."])
+    if not others:
+        return Section(title, [f"The search found no other number than {k} to compare with."])
+    close = [str(other) for other, score in others.items() if score > -_CLOSE_SCORE]
+    rival = max(others, key=others.__getitem__)
+    paragraphs = [
+        "Each dot is a number of communities that the search tried, and the diamond is the one it chose. "
+        "Higher is better: the score (the log marginal likelihood) rewards explaining the data and charges "
+        "for each extra community.",
+        f"A gap of more than about {_CLOSE_SCORE} counts as real, and the scale shrinks large gaps. "
+        + (
+            f"Here the data fit {' or '.join(close)} at least about as well as {k}."
+            if close
+            else f"The nearest rival, {rival}, is {-others[rival]:,.0f} behind."
+        ),
+    ]
+    left = 0.55 + 0.085 * len(f"{-2 * min(-10, *others.values()):,.0f}")
+    figure = picture(partial(plot.scores, sbm), "The score of each number tried", 2.2, left=left, right=0.2)
+    return Section(title, paragraphs, [figure])
+
+
+def _least_certain(sbm: "MarkovSBM") -> Section:
+    graph, sure, rows = sbm.graph_, certainty(sbm), []
+    for i in largest(-sure, _LISTED):
+        if sure[i] < 0.995:
+            chances = sbm.membership_[i]
+            best = (f"{a} ({percent(chances[a])})" for a in largest(chances, 2))
+            degree = graph.adjacency.indptr[i + 1] - graph.adjacency.indptr[i]
+            rows.append((printable(graph.nodes[i], 80), f"{degree:,}", *best))
+    title = "The least certain nodes"
+    if not rows:
+        return Section(title, ["None is in doubt: the model gives each node's community more than 99%."])
+    paragraphs = [
+        "These nodes could well belong elsewhere, most often because they have few links or sit between "
+        "communities. The percentages are the model's probabilities.",
+        f"If the model is right, about {percent(1 - sure.mean())} of all nodes are in the wrong community.",
+    ]
+    return Section(title, paragraphs, tables=[Table(("Node", "Links", "Community", "Or else"), rows)])
+
+
+def _next_links(sbm: "MarkovSBM", steps: int) -> Section:
+    title, links = "The likeliest next links", sbm.predict_links(steps)
+    newcomer = arrival_in_words(steps) if has_dynamics(sbm) else "a new node"
+    if np.ptp(links) <= 1e-9 * links.max():
+        same = f"No node stands out: each has the same chance, {percent(links[0])}, of a link to {newcomer}."
+        return Section(title, [same])
+    rows = [
+        (printable(sbm.graph_.nodes[i], 80), str(sbm.labels_[i]), _digits(links[i]) + "%")
+        for i in largest(links, _LISTED)
+    ]
+    paragraphs = [
+        f"The chance that {newcomer} links to each of these nodes. Over all nodes, the model expects it to "
+        f"make about {links.sum():,.1f} links."
+    ]
+    if has_dynamics(sbm):
+        chances = sbm.membership_[-1] @ np.linalg.matrix_power(sbm.transition_, min(steps, 2**30))
+        best = chances.argmax()
+        paragraphs.append(f"Its likeliest community is {best} ({percent(chances[best] / chances.sum())}).")
+    if (alike := int((links >= 0.99 * links.max()).sum())) > _LISTED:
+        paragraphs.append(f"{alike:,} nodes have nearly the top chance, so their order here means little.")
+    return Section(title, paragraphs, tables=[Table(("Node", "Community", "Chance of a link"), rows)])
+
+
+def _input(graph: GrowingGraph) -> Section:
+    paragraphs = [
+        "Two nodes are either linked or not: direction, repeats and weights do not count, nor do links from "
+        f"a node to itself. {printable(graph.folded, 2_000)} That left {graph.n_edges:,} distinct "
+        f"link{'s' * (graph.n_edges != 1)} among {graph.n_nodes:,} nodes."
+    ]
+    if graph.order is None:
+        paragraphs.append("No order of arrival was given, so only the links were used.")
+    else:
+        ties = f" {graph.n_tied:,} nodes shared their arrival with another and were placed at random."
+        paragraphs.append(f"Arrival was taken from {graph.order_in_words}.{ties * bool(graph.n_tied)}")
+        if skipped := int(graph.breaks[1:].sum()):
+            paragraphs.append(
+                f"Of the {graph.n_nodes - 1:,} steps from one arrival to the next, {skipped:,} say nothing about "
+                "the order and were left out: the two nodes entered together, or one has no known time."
+            )
+    return Section("How the data were read", paragraphs)
+
+
+def _matrix_table(title: str, values: Floats, errors: Floats, spell: Callable[[float], str]) -> list[Table]:
+    k = len(values)
+    if k > _MOST_TABULATED:
+        return []
+    rows = [[str(a), *(f"{spell(values[a, b])} ± {spell(errors[a, b])}" for b in range(k))] for a in range(k)]
+    return [Table(["Community", *map(str, range(k))], rows, f"{title}, with standard errors")]
+
+
+def _digits(share: float) -> str:
+    """A share in percent with three digits, however small, and no exponent."""
+    return np.format_float_positional(round(100 * share, 9), 3, fractional=False, trim="-")
