@@ -61,7 +61,7 @@ class View:
         that many steps, such as a cyclic one.
     memory : float
         Turns the matrix M into FᵀMF, where F is the filter y_i = x_i + memory · y_{i-1}. This is the matched
-        filter for a chain with that correlation between neighbours, and sees further when it is right.
+        filter for a chain with that correlation between neighbours, and sees further when it is about right.
     """
 
     reach: int = 0
@@ -105,7 +105,7 @@ def leading_spectrum(
         if not view.memory:
             return vectors
         smoothed, step = empty(n, width), -1 if backwards else 1
-        _filter(packed(vectors), np.float32(view.memory), step, packed(smoothed))
+        _filter(packed(vectors), view.memory, step, packed(smoothed))
         return smoothed
 
     def apply(vectors: Floats) -> Floats:

@@ -9,11 +9,13 @@ from scipy.sparse import csr_array
 from ergode.core.lanes import padded
 from ergode.core.markov import forward_backward
 from ergode.core.types import Bools, Floats, Ints
+from ergode.networks.sbm.degrees import degree_ratio
 from ergode.networks.sbm.messages import Propagation, Wiring, wire
 from ergode.networks.spectral import multiply
 
 # In a dense graph a missing edge tells as much as an edge, which a mean field does not capture.
 _ALL_PAIRS_DENSITY = 0.2
+_PRIOR_MOVES = 4.0
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,9 @@ class Problem:
 
     @cached_property
     def classes(self) -> Ints:
-        """Each node's class among a few of about equal size by degree; one class without `by_degree`."""
-        n_classes = int(np.clip(np.log2(self.n_nodes / 16), 2, 12)) if self.by_degree else 1
-        bounds = np.quantile(self.degrees, np.arange(1, n_classes) / n_classes, method="lower")
-        return np.searchsorted(np.unique(bounds), self.degrees).astype(np.int32)
+        """Each node's degree, with the hubs in one class; all in class 0 without `by_degree`."""
+        top = np.quantile(self.degrees, 0.995, method="lower") if self.by_degree else 0
+        return np.minimum(self.degrees, top, dtype=np.int32)
 
     @cached_property
     def all_pairs(self) -> bool:
@@ -158,29 +159,29 @@ def count(problem: Problem, membership: Floats) -> Counts:
     k, rows = membership.shape[1], padded(membership)
     weighted = rows * problem.theta[:, None]
     totals = (problem.theta @ rows)[:k].astype(np.float64)
-    classes = np.array([(problem.classes == c) @ rows for c in range(problem.classes.max() + 1)], np.float64)
     edges = (rows.T @ multiply(problem.adjacency, rows, workers=problem.workers))[:k, :k].astype(np.float64)
     pairs = np.outer(totals, totals) - (weighted.T @ weighted)[:k, :k]
     moves = (rows[:-1].T @ (rows[1:] * ~problem.breaks[1:, None]))[:k, :k].astype(np.float64)
-    return Counts((edges + edges.T) / 2, pairs.clip(0), moves, classes[:, :k])
+    return Counts((edges + edges.T) / 2, pairs.clip(0), moves, count_classes(problem, membership))
+
+
+def count_classes(problem: Problem, membership: Floats) -> Floats:
+    """The expected number of nodes of each class of degree in each community."""
+    return np.column_stack([np.bincount(problem.classes, column) for column in membership.T])
 
 
 def estimate(problem: Problem, counts: Counts) -> Parameters:
-    """The M step. Half an edge for each block and a step for each row keep every probability off 0 and 1."""
+    """The M step. Half an edge in each block and a few moves in each row keep probabilities off 0 and 1."""
     k = len(counts.sizes)
     proportions = (counts.sizes + 0.5) / (problem.n_nodes + 0.5 * k)
-    moves = counts.moves + proportions * _MOVES
+    moves = counts.moves + proportions * _PRIOR_MOVES
     half = 0.5 + 0.5 * np.eye(k)
     shrunk = (counts.edges + half) / (counts.pairs + half / problem.density)
     connectivity = np.maximum(shrunk, counts.edges / np.maximum(counts.pairs, 2 * half))
     if not problem.degree_corrected:
         connectivity = np.minimum(connectivity, (counts.pairs + half) / (counts.pairs + 2 * half))
-    shares = counts.classes.sum(1, keepdims=True) / counts.classes.sum()
-    class_ratio = (counts.classes / shares + _MOVES * len(shares)) / (counts.sizes + _MOVES * len(shares))
+    class_ratio = degree_ratio(counts.classes) if problem.by_degree else np.ones((1, k))
     return Parameters(moves / moves.sum(1, keepdims=True), connectivity, proportions, class_ratio)
-
-
-_MOVES = 4.0
 
 
 def block_density(problem: Problem, counts: Counts) -> Floats:
@@ -214,16 +215,21 @@ def refine(
         sums = state.sweep(weights, field, laws, np.log(parameters.class_ratio), chain)
         chain = forward_backward(state.evidence, laws[:-1], laws[-1], problem.breaks, chain)
         pairs = sums.linked + sums.unlinked if problem.all_pairs else sums.pairs
+        if not problem.degree_corrected:
+            # Odds on the edges and a mean field on all pairs overstate the likelihood, at second order in the
+            # doubt about the labels. Left in, the excess makes EM find communities in noise.
+            doubt = np.diag(sums.sizes.sum(0)) - sums.overlap
+            reaction = doubt @ field @ doubt
+            pairs, offset = (pairs + reaction).clip(0), offset - np.vdot(reaction, field) / 4
         counts = Counts(sums.linked, pairs, chain.counts, sums.sizes)
         parameters = known or estimate(problem, counts)
         previous, log_likelihood = log_likelihood, chain.log_likelihood + sums.log_scale + offset
         calm = calm + 1 if abs(log_likelihood - previous) < tolerance else 0
-        if TRACE: print(_, log_likelihood - previous, log_likelihood)
         if calm == 2:
             break
     k = len(counts.sizes)
     return Fit(state.beliefs[:, :k], state.evidence, counts, parameters, log_likelihood, calm == 2)
-TRACE = False
+
 
 def _potentials(problem: Problem, connectivity: Floats) -> tuple[Floats, Floats, float]:
     """The weights and field of `Propagation.sweep`, and the log-likelihood that their scaling leaves out."""

@@ -17,8 +17,9 @@ from ergode.core.threads import single_threaded_blas
 from ergode.core.types import Floats, Seed
 from ergode.networks.dynamics import DynamicsTest, permutation_test
 from ergode.networks.graph import GrowingGraph
+from ergode.networks.sbm.degrees import degree_factors
 from ergode.networks.sbm.em import block_density
-from ergode.networks.sbm.predict import degree_factors, link_probabilities
+from ergode.networks.sbm.predict import link_probabilities
 from ergode.networks.sbm.selection import Selection, select
 from ergode.networks.sbm.summary import summarize
 from ergode.networks.sbm.uncertainty import standard_errors

@@ -107,6 +107,8 @@ class Sums:
         The sum of θ_i θ_j over all ordered pairs of distinct nodes, by their communities.
     sizes : array of shape (n_classes, k)
         Expected numbers of nodes.
+    overlap : array of shape (k, k)
+        The sum over nodes of θ_i² times the outer product of the belief with itself.
     log_scale : float
         Added to the chain's log-likelihood of the evidence, it gives the Bethe log-likelihood.
     """
@@ -115,6 +117,7 @@ class Sums:
     unlinked: Floats
     pairs: Floats
     sizes: Floats
+    overlap: Floats
     log_scale: float
 
 
@@ -190,7 +193,7 @@ class Propagation:
         # or at high degree the ratio of the two feeds an oscillation.
         lag = sums[3 * k + 1 : 4 * k + 1] + (self._totals.cumsum(0) - self._totals).T @ changes
         pairs = (pairs - lag - lag.T).clip(0)
-        return Sums(linked + linked.T, unlinked + unlinked.T, pairs, sums[4 * k + 1 :], float(log_scale))
+        return Sums(linked + linked.T, unlinked + unlinked.T, pairs, sums[4 * k + 1 :], sums[2 * k : 3 * k], float(log_scale))
 
 
 @njit(cache=True, nogil=True)

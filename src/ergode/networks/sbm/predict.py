@@ -2,19 +2,7 @@
 
 import numpy as np
 
-from ergode.core.types import Bools, Floats, Ints
-
-
-def degree_factors(degrees: Ints, membership: Floats) -> Floats:
-    """The θ_i, with mean 1 in each community.
-
-    Each degree is drawn towards its community's mean by as much as Poisson noise explains their spread, so
-    that a node without links so far may still get one.
-    """
-    expected = membership @ ((degrees @ membership + 1e-9) / (membership.sum(0) + 1e-9))
-    excess = ((degrees - expected) ** 2 - expected).sum() / (expected**2).sum()
-    shape = 1 / max(excess, 1e-9)
-    return (shape + degrees) / (shape + expected)
+from ergode.core.types import Bools, Floats
 
 
 def link_probabilities(

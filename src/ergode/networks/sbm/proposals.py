@@ -69,7 +69,7 @@ class Cuts:
             lambda a: problem.adjacency[self.members[a]][:, self.members[a]]
         )
 
-    def by_profile(self) -> Floats:
+    def by_profile(self, unsure: bool) -> Floats:
         """Cut where the members' numbers of links to each community vary most beyond Poisson noise."""
         problem, fit, shares = self.problem, self.fit, np.zeros_like(self.fit.membership)
         links = multiply(problem.adjacency, padded(fit.membership), problem.workers)[:, : fit.k]
@@ -80,8 +80,8 @@ class Cuts:
             chance = (expected * (1 - expected / fit.counts.sizes.clip(1)).clip(0.05) / (expected + 0.5)).mean(0)
             residuals /= np.sqrt(chance + 0.02)
             variances, axes = np.linalg.eigh(residuals.T @ residuals / len(nodes))
-            # Noise alone reaches the edge of the Marchenko-Pastur law.
-            if self.wanted(variances[-1] / (1 + np.sqrt((fit.k + 2) / len(nodes))) ** 2, len(nodes)):
+            # Noise alone reaches the edge of the Marchenko-Pastur law, but only if the labels are sure.
+            if unsure or self.wanted(variances[-1] / (1 + np.sqrt((fit.k + 2) / len(nodes))) ** 2, len(nodes)):
                 _cut(shares[:, a], nodes, residuals @ axes[:, -1])
         return shares
 
@@ -96,13 +96,18 @@ class Cuts:
         return shares
 
 
+def halve(values: Floats | Ints) -> Floats:
+    """Memberships of two communities, on either side of the best two-means threshold."""
+    centred = values - values.mean()
+    ordered, below = np.sort(centred).astype(np.float64), np.arange(1, len(values))
+    threshold = ordered[(ordered.cumsum()[:-1] ** 2 / (below * below[::-1])).argmax()]
+    return soften((centred > threshold).astype(np.intp), 2)
+
+
 def _cut(shares: Floats, nodes: Ints, values: Floats) -> None:
-    """Send `nodes` to either side of the best two-means threshold, and the others to both alike."""
-    values = values - values.mean()
-    ordered, below = np.sort(values).astype(np.float64), np.arange(1, len(values))
-    upper = values > ordered[(ordered.cumsum()[:-1] ** 2 / (below * below[::-1])).argmax()]
-    shares[:] = upper.mean()
-    shares[nodes] = np.where(upper, 0.95, 0.05)
+    """Send `nodes` to the side that their values show, and all other nodes to both sides alike."""
+    second = halve(values)[:, 1]
+    shares[:], shares[nodes] = second.mean(), second
 
 
 def split(membership: Floats, shares: Floats, communities: Ints) -> Floats:

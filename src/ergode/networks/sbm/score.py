@@ -9,21 +9,34 @@ import numpy as np
 from scipy.special import betaln, gammaln, xlog1py, xlogy
 
 from ergode.core.types import Floats, Ints
+from ergode.networks.sbm.degrees import degree_ratio, log_laws
 from ergode.networks.sbm.em import Counts, Fit, Problem
 
 _SHAPES = np.array([0.25, 0.5, 1, 2, 4])[:, None]
 _CONCENTRATIONS = 4.0 ** np.arange(0, 13)[:, None, None]
 # What it costs, in nats, to name the level and spread of a family of block densities.
 _HYPERPARAMETERS = 2.0
+# The prior odds against each degree-corrected community after the second. That model's likelihood is only
+# approximate, and real networks have triangles that it counts twice, so a small gain is no reason for one more.
+_DECISIVE = np.log(1000)
 
 
 def score(problem: Problem, fit: Fit) -> float:
     """Compares fits of one problem; add `degree_score` to compare with and without degree correction."""
-    counts = fit.counts
-    return fit.log_likelihood + _connectivity(problem, fit) + _chain(fit) + (
-        _multinomial(counts.classes.T, counts.classes.sum(1) / counts.classes.sum())
-        - xlogy(counts.classes, fit.parameters.class_ratio * counts.classes.sum(1)[:, None] / counts.classes.sum()).sum()
-    )
+    occam = _connectivity(problem, fit) + _chain(fit)
+    if problem.degree_corrected:
+        occam -= _DECISIVE * max(fit.k - 2, 0)
+    return float(fit.log_likelihood + occam + (_means(fit.counts.classes) if problem.by_degree else 0))
+
+
+def association(classes: Floats) -> float:
+    """The log Bayes factor for a law of degrees in each community, against one law for all."""
+    return xlogy(classes, degree_ratio(classes)).sum() + _means(classes)
+
+
+def _means(classes: Floats) -> float:
+    """The Occam factor of a mean degree for each community."""
+    return -0.5 * np.log1p(classes.sum(0)).sum() - _HYPERPARAMETERS
 
 
 def _connectivity(problem: Problem, fit: Fit) -> float:
@@ -43,12 +56,11 @@ def _connectivity(problem: Problem, fit: Fit) -> float:
         else:
             missing = (pairs - edges).clip(0)
             a, b = _SHAPES * np.array([mean, 1 - mean])[:, None, None] / min(mean, 1 - mean)
-            marginal = _log_beta(a + edges, b + missing) - _log_beta(a, b)
+            marginal = betaln(a + edges, b + missing) - betaln(a, b)
             fitted = xlogy(edges, rate) + xlog1py(missing, -rate)
         factor += marginal.sum(1).max() - fitted.sum() - _HYPERPARAMETERS
     return factor
 
-_log_beta = betaln
 
 def _chain(fit: Fit) -> float:
     """The Occam factor of the proportions and of P, whose prior mean is either independent or sticky."""
@@ -88,18 +100,16 @@ def degree_score(problem: Problem, fit: Fit) -> float:
     rate = ((left @ fit.parameters.connectivity) * right).sum(1).clip(1e-12, 1)
     simple = adjacency.nnz / 2 * (1 + xlog1py(1 - rate, -rate) / rate).mean()
     simple += n / 2 * np.log1p(-min(rate.mean(), 0.99))
-    return given + simple + _log_probability(degrees)
+    return given + simple + _log_probability(degrees, fit.counts.classes if problem.by_degree else np.bincount(degrees)[:, None])
 
 
-def _log_probability(degrees: Ints) -> float:
-    """Of the degrees, under a Dirichlet law around the negative binomial with their mean and variance."""
-    histogram, mean = np.bincount(degrees), degrees.mean()
+def _log_probability(degrees: Ints, classes: Floats) -> float:
+    """Of the degrees, under a Dirichlet law around the mixture of negative binomials that `classes` gives."""
+    histogram = np.bincount(degrees)
     values = np.flatnonzero(histogram)
-    shape = mean**2 / max(degrees.var() - mean, 1e-3 * mean)
-    log_law = gammaln(shape + values) - gammaln(shape) - gammaln(values + 1)
-    log_law += values * np.log(mean / (shape + mean)) - shape * np.log1p(mean / shape)
+    law = np.exp(log_laws(classes, values)) @ classes.sum(0) / classes.sum()
     # A slowly falling tail keeps a few hubs from deciding the comparison.
-    law = np.exp(log_law) + 1 / (len(degrees) * (values + 1) * (values + 2.0))
+    law += 1 / (len(degrees) * (values + 1) * (values + 2.0))
     return _multinomial(histogram[None, values], law) - 0.5 * np.log(len(degrees))
 
 

@@ -1,4 +1,4 @@
-"""The choice between the plain and the degree-corrected model, each searched for as long as it can win."""
+"""The whole fit: the choice between the plain and the degree-corrected model, and the last refinement."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,15 +8,17 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ergode.core.types import Bools
-from ergode.networks.sbm.em import Fit, Problem, refine
-from ergode.networks.sbm.score import degree_score, score
-from ergode.networks.sbm.search import Candidate, Search
+from ergode.networks.sbm.degrees import overdispersed
+from ergode.networks.sbm.em import Fit, Problem, count_classes, refine
+from ergode.networks.sbm.proposals import halve
+from ergode.networks.sbm.score import association, degree_score
+from ergode.networks.sbm.search import Search
 from ergode.networks.spectral import Spectrum, View, leading_spectrum
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The chosen model and fit, and the highest log marginal likelihood met for each number of communities."""
+    """The chosen model and fit. `scores` has the best score met for each number of communities, less theirs."""
 
     problem: Problem
     fit: Fit
@@ -32,7 +34,12 @@ def select(
     workers: int,
     progress: Callable[[str], None] | None = None,
 ) -> Selection:
-    """Fit the model with a number of communities in the closed range `communities`."""
+    """Fit the model with a number of communities in the closed range `communities`.
+
+    With `degree_corrected` None, degrees that vary beyond chance get the corrected model, unless the plain
+    one scores higher with about as many communities. Given many more, the plain model would imitate the
+    correction by cutting every community into levels of degree.
+    """
     fewest, most = communities
     report = progress or (lambda _: None)
 
@@ -45,37 +52,49 @@ def select(
                 return found
             count *= 2
 
-    if degree_corrected is not None:
-        models = [degree_corrected]
-    else:
-        models = [False, True] if _overdispersed(adjacency) else [False]
+    def improve(search: Search) -> None:
+        report(f"Splitting and merging {search.best.fit.k} communities")
+        search.improve()
+
+    def complete(search: Search) -> Search:
+        while not search.done:
+            improve(search)
+        return search
+
+    plain = Problem(adjacency, breaks, False, workers)
+    corrected = degree_corrected
+    if corrected is None:
+        corrected = bool(overdispersed(plain.degrees, np.ones((plain.n_nodes, 1), np.float32))[0])
     report("Looking for communities")
-    searches = [Search(Problem(adjacency, breaks, model, workers), fewest, most, spectrum, rng) for model in models]
-    while True:
-        totals = [_total(search.best) if len(searches) > 1 else 0.0 for search in searches]
-        # Gains shrink from round to round, so a search that trails by several of its last cannot catch up.
-        searches = [s for s, total in zip(searches, totals, strict=True) if total + (0 if s.done else 3 * s.gain) >= max(totals)]
-        if all(search.done for search in searches):
-            break
-        for search in searches:
-            if not search.done:
-                report(f"Splitting and merging {search.best.fit.k} communities")
-                search.improve()
-    search = searches[0]
+    search = complete(Search(replace(plain, degree_corrected=corrected), fewest, most, rng).begin(spectrum))
+    if corrected:
+        informed, membership = replace(search.problem, by_degree=True), search.best.fit.membership
+        if association(count_classes(informed, membership)) > 0:
+            rival = complete(Search(informed, fewest, most, rng).begin_from([membership]))
+            search = max(search, rival, key=lambda search: search.best.score)
+    if corrected and degree_corrected is None:
+        report("Comparing with equal degrees")
+        best = search.best
+        target, k = best.score + degree_score(best.problem, best.fit), best.fit.k
+        # The correction hides communities that differ only in degree, such as a core and its periphery.
+        starts = [best.fit.membership] + ([] if best.settled or most == 1 else [halve(plain.degrees)])
+        rival = Search(plain, fewest, min(most, k + 2 + k // 4), rng).begin_from(starts)
+        # Each spare community can take up the spread of degrees in one other, and each round gains less.
+        if overdispersed(plain.degrees, best.fit.membership).sum() <= rival.most - k + (not best.settled):
+            while not rival.done and rival.best.score < target < rival.best.score + 3 * rival.gain:
+                improve(rival)
+        if rival.best.score >= target:
+            rival.most = most
+            search = complete(rival.begin(spectrum))
+            if search.best.fit.k > k:
+                # Some of the communities that it added may be mere levels of degree.
+                rival = complete(Search(informed, fewest, most, rng).begin_from([search.best.fit.membership]))
+                best = rival.best
+                if best.fit.k < search.best.fit.k and best.score + degree_score(informed, best.fit) > search.best.score:
+                    search = rival
     report("Refining the fit")
-    problem, fit = search.problem, search.best.fit
-    if not (fit.converged and search.best.settled):
-        fit = refine(problem, fit, 300, search.tolerance / 5)
-    scores = {k: float(value - search.best.score) for k, value in sorted(search.scores.items())}
-    return Selection(problem, fit.by_size(), scores)
-
-
-def _total(candidate: Candidate) -> float:
-    return candidate.score + degree_score(candidate.problem, candidate.fit)
-
-
-def _overdispersed(adjacency: csr_array) -> bool:
-    """Whether the degrees vary more than those of an Erdős-Rényi graph, by three standard errors."""
-    degrees, n = np.diff(adjacency.indptr), adjacency.shape[0]
-    mean = degrees.mean()
-    return degrees.var() > mean * (1 - mean / (n - 1)) * (1 + 3 * np.sqrt(2 / n))
+    fit = search.best.fit
+    if not search.best.settled:
+        fit = refine(search.problem, fit, 200, search.tolerance / 3)
+    scores = {k: value - search.scores[fit.k] for k, value in sorted(search.scores.items())}
+    return Selection(search.problem, fit.by_size(), scores)

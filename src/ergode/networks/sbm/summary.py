@@ -118,7 +118,9 @@ def _verdict(sbm: "MarkovSBM", test: DynamicsTest | None) -> str:
     if test is None:
         return f"{found}."
     if test.pvalue <= LEVEL:
-        return f"{found}, and the order of arrival is related to them (p = {test.pvalue:.2g})."
+        # Mislabelled nodes shrink the test's effect size, so the fit must agree that it is small.
+        weakly = "weakly " * (max(test.effect_size, _fitted_effect(sbm)) < 0.1)
+        return f"{found}, and the order of arrival is {weakly}related to them (p = {test.pvalue:.2g})."
     if _has_clear_pattern(sbm):
         return (
             f"{found}; the fit suggests that their order of arrival matters, but the test cannot confirm it."
@@ -129,10 +131,10 @@ def _verdict(sbm: "MarkovSBM", test: DynamicsTest | None) -> str:
 
 
 def _pattern(sbm: "MarkovSBM") -> str:
-    shares = sbm.proportions_
+    stay, chance = (float(sbm.proportions_ @ p) for p in (sbm.transition_.diagonal(), sbm.proportions_))
     return (
-        f"{percent(shares @ sbm.transition_.diagonal())} of arrivals join the community of the one before; "
-        f"chance would give {percent(shares @ shares)}"
+        f"{percent(stay)} of arrivals join the community of the one before; "
+        f"chance would give {percent(chance)}"
     )
 
 
@@ -141,7 +143,7 @@ def _test_in_words(test: DynamicsTest) -> str:
     shuffles = f"{test.n_resamples:,} shuffles"
     return (
         f"p = {test.pvalue:.2g}{f', the least that {shuffles} can give' if least else f' from {shuffles}'}; "
-        f"effect size {test.effect_size:.2f} on a scale from 0 to 1"
+        f"effect size {test.effect_size:.2f} out of 1"
     )
 
 
@@ -151,11 +153,15 @@ def _has_clear_pattern(sbm: "MarkovSBM") -> bool:
     The labels have seen the order, so this is no test. It only keeps "no evidence" from standing beside a
     transition matrix that plainly shows a pattern.
     """
-    k, joint = sbm.n_communities_, sbm.proportions_[:, None] * sbm.transition_
+    effect, rank = _fitted_effect(sbm), sbm.n_communities_ - 1
+    return bool(effect > 0.3 and chdtrc(rank**2, effect**2 * rank * (~sbm.graph_.breaks).sum()) < 1e-4)
+
+
+def _fitted_effect(sbm: "MarkovSBM") -> float:
+    """Cramér's V of two consecutive communities under the fitted chain."""
+    joint = sbm.proportions_[:, None] * sbm.transition_
     expected = np.outer(joint.sum(1), joint.sum(0)) + 1e-12
-    association = ((joint - expected) ** 2 / expected).sum()
-    tail = chdtrc((k - 1) ** 2, association * (~sbm.graph_.breaks).sum())
-    return bool(association / (k - 1) > 0.3**2 and tail < 1e-4)
+    return float(np.sqrt(((joint - expected) ** 2 / expected).sum() / (len(joint) - 1)))
 
 
 def _at_limit(sbm: "MarkovSBM") -> bool:
@@ -188,8 +194,8 @@ def _notes(sbm: "MarkovSBM", test: DynamicsTest | None) -> tuple[str, ...]:
         notes.append("All nodes entered together, so their times give no order of arrival.")
     elif graph.n_tied > 0.2 * graph.n_nodes:
         notes.append(
-            f"{percent(graph.n_tied / graph.n_nodes)} of the nodes share their arrival with another and were "
-            "put in random order among themselves. This hides patterns within a tie; finer times would help."
+            f"Ties are common: {percent(graph.n_tied / graph.n_nodes)} of the nodes share their arrival with "
+            "another and were put in random order. This hides patterns within a tie; finer times would help."
         )
     if test is not None and has_dynamics(sbm):
         notes += _test_notes(sbm, test)

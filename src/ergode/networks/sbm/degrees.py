@@ -1,0 +1,48 @@
+"""What the degrees tell in the degree-corrected model, whose edges take them as given.
+
+Degrees are negative binomial, with a mean for each community and one shape, up to a common factor that makes
+them match the observed histogram. A community thus gains nothing from merely being a level of degree.
+"""
+
+import numpy as np
+from scipy.special import gammaln
+
+from ergode.core.types import Bools, Floats, Ints
+
+
+def log_laws(nodes: Floats, at: Ints) -> Floats:
+    """log P(degree | community) at the degrees `at`, by the moments of ``nodes[degree, community]``."""
+    sizes, values = nodes.sum(0), np.arange(len(nodes))
+    means = (values @ nodes + values @ nodes.sum(1) / sizes.sum()) / (sizes + 1) + 1e-9
+    excess = (nodes * (values[:, None] - means) ** 2).sum() - sizes @ means
+    shape = sizes @ means**2 / max(excess, 1e-3 * sizes @ means)
+    common = gammaln(shape + at) - gammaln(shape) - gammaln(at + 1)
+    return common[:, None] + np.outer(at, np.log(means / (shape + means))) - shape * np.log1p(means / shape)
+
+
+def degree_ratio(nodes: Floats) -> Floats:
+    """P(degree | community) / P(degree), in the shape of `nodes`."""
+    laws = log_laws(nodes, np.arange(len(nodes)))
+    ratio = np.exp(laws - laws.max(1, keepdims=True)) + 1e-6
+    ratio /= ratio @ nodes.sum(0)[:, None]
+    return ratio / (nodes.sum(1) @ ratio / nodes.sum())
+
+
+def overdispersed(degrees: Ints, membership: Floats) -> Bools:
+    """For each community, whether its degrees vary more than binomial ones, by three standard errors."""
+    sizes, first, second = (degrees.astype(np.float64) ** np.arange(3)[:, None]) @ membership + 1e-9
+    mean = first / sizes
+    chance = mean * (1 - mean / (len(degrees) - 1))
+    return second / sizes - mean**2 > chance * (1 + 3 * np.sqrt(2 / sizes))
+
+
+def degree_factors(degrees: Ints, membership: Floats) -> Floats:
+    """The θ_i, with mean 1 in each community.
+
+    Each degree is drawn towards its community's mean by as much as Poisson noise explains their spread, so
+    that a node without links so far may still get one.
+    """
+    expected = membership @ ((degrees @ membership + 1e-9) / (membership.sum(0) + 1e-9))
+    excess = ((degrees - expected) ** 2 - expected).sum() / (expected**2).sum()
+    shape = 1 / max(excess, 1e-9)
+    return (shape + degrees) / (shape + expected)
