@@ -76,7 +76,7 @@ def main() -> None:
 
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, interrupt)
-    # Imports make a few hundred thousand lasting objects; searching them for cycles is a fifth of a short run.
+    # Imports make many lasting objects, and searching them for cycles would slow a short run.
     gc.set_threshold(200_000)
     try:
         status = run(sys.argv[1:])

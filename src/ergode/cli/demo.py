@@ -30,14 +30,17 @@ def simulate(seed: int) -> "SimulatedSBM":
 
 
 def _as_files(drawn: "SimulatedSBM") -> dict[str, str]:
-    """Each node's id is its place in the order, and each edge comes with the later of its ends."""
+    """One node arrives a day and brings its edges to earlier nodes. Its id is its place in the order."""
+    import numpy as np
+
     from ergode.io.results import csv_text
 
     later, earlier = drawn.graph.adjacency.nonzero()
     later, earlier, ids = later[later > earlier], earlier[later > earlier], drawn.graph.nodes
+    days = np.datetime64("2015-01-01") + ids
     tables = {
-        EDGES: {"source": later, "target": earlier, "time": later},
-        ARRIVALS: {"id": ids, "arrival": ids, "true_community": drawn.labels},
+        EDGES: {"source": later, "target": earlier, "time": days[later]},
+        ARRIVALS: {"id": ids, "arrival": days, "true_community": drawn.labels},
     }
     return {name: "".join(csv_text(table)) for name, table in tables.items()}
 

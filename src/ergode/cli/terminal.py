@@ -27,7 +27,7 @@ def complain(message: str) -> None:
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """A function to call at each stage of the work: a passing line on a terminal, and rare lines elsewhere."""
+    """A function to call at each stage of the work: a passing line on a terminal, rare lines elsewhere."""
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn

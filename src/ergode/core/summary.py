@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from html import escape
-from textwrap import fill
+from textwrap import TextWrapper
 
 # Control characters, line separators, marks that reverse the direction of text, and lone surrogates.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -58,8 +58,10 @@ class Summary:
         """Plain text in lines of about `width` characters."""
 
         def wrap(words: str, lead: str = "") -> str:
-            indents = {"initial_indent": lead, "subsequent_indent": " " * len(lead)}
-            return fill(words, width, break_long_words=False, break_on_hyphens=False, **indents)
+            wrapper = TextWrapper(
+                width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False
+            )
+            return wrapper.fill(words)
 
         indent = max((len(name) for name, _ in self.facts), default=0) + 2
         rows = "\n".join(wrap(value, name.ljust(indent)) for name, value in self.facts)

@@ -49,7 +49,7 @@ def arrivals(sbm: "MarkovSBM", ax: Axes | None = None, *, last: int | None = Non
     labels, times = [f"{tick:,}" for tick in ticks], sbm.graph_.times
     if times is not None:
         labels = [f"{label}\n{time}" for label, time in zip(labels, _short_times(times[ticks]), strict=True)]
-    ax.set_xticks(ticks, labels)
+    ax.set_xticks(ticks, labels, size="small" if max(map(len, labels)) > 12 else "medium")
     ax.set_yticks(_community_ticks(k))
     ax.set(xlabel="Arrival" if times is None else "Arrival, and its time", ylabel="Community")
     return ax
@@ -92,10 +92,14 @@ def adjacency(sbm: "MarkovSBM", ax: Axes | None = None) -> Axes:
     counts = sizes(sbm)
     ends = counts.cumsum()
     for lines in (ax.hlines, ax.vlines):
-        lines(ends[:-1], 0, n, RULE, linewidth=0.5)
-    named = np.flatnonzero(counts >= 0.045 * n)
+        lines(ends[:-1], 0, n, RULE, linewidth=0.5 if len(counts) <= 16 else 0.25)
+    middles = ends - counts / 2
+    named: list[int] = []
+    for a in np.flatnonzero(counts).tolist():
+        if not named or middles[a] - middles[named[-1]] >= 0.08 * n:
+            named.append(a)
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_ticks((ends - counts / 2)[named], list(map(str, named)))
+        axis.set_ticks(middles[named], list(map(str, named)))
     ax.set(xlabel="Nodes, by community", ylabel="Nodes, by community")
     return ax
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.resources import files
 from io import StringIO
+from typing import Any
 
 import matplotlib
 from jinja2 import Environment, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -17,7 +18,7 @@ from ergode.core.summary import Summary, printable
 
 # In inches. At this width a figure's lettering can still be read on a phone.
 _WIDTH = 4.8
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "ergode",
     "font.size": 10,
@@ -79,11 +80,17 @@ def picture(
     return Picture(Markup(svg), caption)
 
 
+def _mark_options(text: str) -> Markup:
+    """Set options as code, which no line break divides."""
+    return Markup(re.sub(r"--[a-z][a-z-]*", r"<code>\g<0></code>", str(escape(text))))
+
+
 def render(summary: Summary, sections: Sequence[Section], name: str | None = None) -> str:
     """The page: no script, and nothing loaded from anywhere. `name` says what was analysed."""
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
+    environment.filters["options"] = _mark_options
     template = environment.from_string((files("ergode.report") / "page.html").read_text("utf-8"))
     name = printable(name or "", 200)
     return template.render(summary=summary, sections=sections, name=name, version=version("ergode"))

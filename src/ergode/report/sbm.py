@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import comb
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -71,7 +72,7 @@ def _arrivals(sbm: "MarkovSBM") -> Section:
         picture, height=float(np.clip(0.16 * sbm.n_communities_, 1.1, 3)), bottom=0.5 + 0.16 * lines
     )
     shading = (
-        "Each column is one node, dark in the row of its community and spread over several rows when in doubt."
+        "Each column is one node, dark in the row of its community and spread over several when in doubt."
         if n <= ARRIVAL_BINS
         else f"Each column gathers about {round(n / ARRIVAL_BINS):,} arrivals, and a row is darker where its "
         "community takes more of them. The second picture shows the latest arrivals one by one."
@@ -98,8 +99,8 @@ def _transition(sbm: "MarkovSBM") -> Section:
         "Pick the row of an arrival's community: it gives the chances for the community of the next arrival. "
         "A dark diagonal means that communities arrive in runs. If all rows look alike, one arrival says "
         "nothing about the next.",
-        f"For example, an arrival in community {a} is followed by {'another' if a == b else f'one in {b}'} "
-        f"{percent(matrix[a, b])} of the time, while community {b} holds {percent(shares[b])} of the nodes.",
+        f"For example, after an arrival in community {a}, the next has a chance of {percent(matrix[a, b])} "
+        f"to join community {b}, which holds {percent(shares[b])} of all nodes.",
     ]
     tables = []
     if k > MOST_ANNOTATED:
@@ -108,8 +109,8 @@ def _transition(sbm: "MarkovSBM") -> Section:
         )
     if k <= MOST_ANNOTATED or tables:
         paragraphs.append(
-            f"The number after ± {'in the table ' * bool(tables)}is the standard error, in percentage points: "
-            "the true chance is usually within twice that of the estimate."
+            f"The number after ± {'in the table ' * bool(tables)}is the standard error, in percentage "
+            "points: the true chance is usually within twice that of the estimate."
         )
     side = 2.4 if k <= 3 else 3.5
     figure = picture(partial(plot.transition, sbm), "The transition matrix", side, right=0.75)
@@ -134,7 +135,7 @@ def _test(test: DynamicsTest) -> Section:
     )
     paragraphs = [
         f"{method}, and their sequence was compared with {test.n_resamples:,} shuffled ones.",
-        f"The p-value says how often so strong a pattern would appear if {test.null}. {outcome}",
+        f"The p-value says how often so strong a pattern appears when {test.null}. {outcome}",
     ]
     rows = [
         ("p-value", f"{test.pvalue:.2g}"),
@@ -152,7 +153,7 @@ def _adjacency(sbm: "MarkovSBM") -> Section:
     if k == 1:
         paragraphs = [
             f"Every node has a row and a column, and {cells}. There are no communities to sort them by. "
-            f"Of all pairs of nodes, {percent(matrix[0, 0])} are linked."
+            f"Of all pairs of nodes, {percent(graph.n_edges / comb(graph.n_nodes, 2))} are linked."
         ]
         tables = []
     else:
@@ -182,18 +183,18 @@ def _choice(sbm: "MarkovSBM") -> Section:
     if sbm.n_communities != "auto":
         return Section(title, [f"The number was set to {k}, not chosen from the data."])
     if not others:
-        return Section(title, [f"The search found no other number than {k} to compare with."])
+        return Section(title, [f"No number other than {k} could be tried."])
     close = [str(other) for other, score in others.items() if score > -_CLOSE_SCORE]
     rival = max(others, key=others.__getitem__)
     paragraphs = [
         "Each dot is a number of communities that the search tried, and the diamond is the one it chose. "
         "Higher is better: the score (the log marginal likelihood) rewards explaining the data and charges "
         "for each extra community.",
-        f"A gap of more than about {_CLOSE_SCORE} counts as real, and the scale shrinks large gaps. "
+        "The scale shrinks large gaps, and a dot is only the best fit that was met for its number. "
         + (
             f"Here the data fit {' or '.join(close)} at least about as well as {k}."
             if close
-            else f"The nearest rival, {rival}, is {-others[rival]:,.0f} behind."
+            else f"The next best number is {rival}, with a score that is lower by {-others[rival]:,.0f}."
         ),
     ]
     left = 0.55 + 0.085 * len(f"{-2 * min(-10, *others.values()):,.0f}")
@@ -246,18 +247,19 @@ def _next_links(sbm: "MarkovSBM", steps: int) -> Section:
 def _input(graph: GrowingGraph) -> Section:
     paragraphs = [
         "Two nodes are either linked or not: direction, repeats and weights do not count, nor do links from "
-        f"a node to itself. {printable(graph.folded, 2_000)} That left {graph.n_edges:,} distinct "
-        f"link{'s' * (graph.n_edges != 1)} among {graph.n_nodes:,} nodes."
+        "a node to itself.",
+        f"{printable(graph.folded, 2_000)} That left {graph.n_edges:,} distinct "
+        f"link{'s' * (graph.n_edges != 1)} among {graph.n_nodes:,} nodes.",
     ]
     if graph.order is None:
         paragraphs.append("No order of arrival was given, so only the links were used.")
     else:
         ties = f" {graph.n_tied:,} nodes shared their arrival with another and were placed at random."
         paragraphs.append(f"Arrival was taken from {graph.order_in_words}.{ties * bool(graph.n_tied)}")
-        if skipped := int(graph.breaks[1:].sum()):
+        if 0 < (skipped := int(graph.breaks[1:].sum())) < graph.n_nodes - 1:
             paragraphs.append(
-                f"Of the {graph.n_nodes - 1:,} steps from one arrival to the next, {skipped:,} say nothing about "
-                "the order and were left out: the two nodes entered together, or one has no known time."
+                f"Of the {graph.n_nodes - 1:,} steps from one arrival to the next, {skipped:,} had to be "
+                "left out: the two nodes entered together, or one has no known time."
             )
     return Section("How the data were read", paragraphs)
 
@@ -272,4 +274,4 @@ def _matrix_table(title: str, values: Floats, errors: Floats, spell: Callable[[f
 
 def _digits(share: float) -> str:
     """A share in percent with three digits, however small, and no exponent."""
-    return np.format_float_positional(round(100 * share, 9), 3, fractional=False, trim="-")
+    return f"{100 * share:.{int(np.clip(np.ceil(-np.log10(share)), 1, 8))}f}" if share > 0 else "0"

@@ -1,0 +1,67 @@
+"""What belongs to the whole process: imports, encodings, signals and progress."""
+
+import os
+import signal
+import subprocess
+import sys
+from importlib.metadata import version
+
+import pytest
+
+from ergode.cli import terminal
+
+COMMAND = [sys.executable, "-m", "ergode.cli"]
+
+
+def test_help_loads_no_numerical_library():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True
+    )
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "network" in done.stdout
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "matplotlib", "duckdb", "rich.console"}
+
+
+def test_version(ergode):
+    assert ergode("--version") == (0, f"ergode {version('ergode')}\n", "")
+
+
+def test_any_id_can_be_printed_under_an_ascii_locale(edges):
+    path = edges([f"[red]é\x1b[2J\x07{i}" for i in range(120)])
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": "ascii"}
+    done = subprocess.run([*COMMAND, "network", path], capture_output=True, env=ascii_only)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert rb"[red]\xe9\x1b[2J\x07" in done.stdout
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs a named pipe")
+def test_ctrl_c_exits_cleanly(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    process = subprocess.Popen(
+        [*COMMAND, "network", tmp_path / "pipe", "--out", tmp_path / "out"],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    # Opening the pipe returns once the command is reading it.
+    with (tmp_path / "pipe").open("w"):
+        process.send_signal(signal.SIGINT)
+    assert process.communicate(timeout=60)[1] == b"ergode: Interrupted.\n"
+    assert process.returncode == 130
+    assert not (tmp_path / "out").exists()
+
+
+def test_progress_into_a_file_is_rare(monkeypatch, capsys):
+    monkeypatch.setattr(terminal, "monotonic", iter([0, 1, 20, 21]).__next__)
+    with terminal.progress() as stage:
+        for name in ("early", "late", "soon after"):
+            stage(name)
+    assert capsys.readouterr() == ("", "[20 s] late\n")
+
+
+def test_progress_on_a_terminal_names_the_stage(monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    with terminal.progress() as stage:
+        stage("Refining [the] fit")
+    assert "Refining [the] fit" in capsys.readouterr().err
