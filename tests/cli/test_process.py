@@ -51,6 +51,27 @@ def test_ctrl_c_exits_cleanly(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_ctrl_c_inside_a_finaliser_is_not_lost():
+    script = """
+import signal, time, ergode.cli
+
+class Pressed:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+def work(_):
+    Pressed()
+    for _ in range(1000):
+        time.sleep(0.01)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+ergode.cli.run = work
+ergode.cli.main()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True)
+    assert (done.returncode, done.stderr) == (130, b"ergode: Interrupted.\n")
+
+
 def test_progress_into_a_file_is_rare(monkeypatch, capsys):
     monkeypatch.setattr(terminal, "monotonic", iter([0, 1, 20, 21]).__next__)
     with terminal.progress() as stage:
