@@ -58,7 +58,7 @@ def run(arguments: Sequence[str]) -> int:
         if not hasattr(error, "format_message"):
             raise
         name = getattr(getattr(error, "ctx", None), "command_path", "ergode")
-        message = " ".join(error.format_message().split())
+        message = " ".join(error.format_message().replace("Value error, ", "").split())
         complain(f"{message}{'.' * (message[-1] not in '.?')} See '{name} --help'.")
     return MISTAKE
 

@@ -62,8 +62,10 @@ def transition(sbm: "MarkovSBM", ax: Axes | None = None) -> Axes:
     image = shade(ax, matrix, Normalize(0, 1 if k <= MOST_ANNOTATED else matrix.max()))
     if k <= MOST_ANNOTATED:
         for (a, b), value in np.ndenumerate(matrix):
-            text = f"{value:.1%}\n± {100 * sbm.transition_se_[a, b]:.1f}"
-            colour, size = "white" if value > 0.6 else "black", "medium" if k < 6 else "small"
+            error = 100 * sbm.transition_se_[a, b]
+            digits = 1 if error >= 0.05 else 3
+            text = f"{value:.{digits}%}\n± {error:.{digits}f}"
+            colour, size = "white" if value > 0.66 else "black", "medium" if k < 6 else "small"
             ax.text(b, a, text, color=colour, size=size, ha="center", va="center")
     else:
         scale = ax.inset_axes((1.03, 0, 0.035, 1))

@@ -85,7 +85,7 @@ def _arrivals(sbm: "MarkovSBM") -> Section:
     paragraphs = [
         f"Nodes stand from left to right in the order they arrived, and each row is a community. {shading}",
         "Dashes mean that members of a community arrive in runs. A row that darkens or fades means that the "
-        "community gains or loses ground. Even speckle means neither.",
+        "community gains or loses ground. An even shade means that its share is steady.",
     ]
     return Section("Communities over time", paragraphs, pictures)
 
