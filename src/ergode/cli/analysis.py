@@ -31,7 +31,7 @@ def analyse(graph: "GrowingGraph", stage: Callable[[str], None], steps: int = 1,
 
     sbm = MarkovSBM(**settings).fit(graph, progress=stage)
     stage("Testing whether the order matters")
-    test = sbm.dynamics_test()
+    test = sbm.dynamics_test(progress=lambda words: stage(f"Testing without the order: {words.lower()}"))
     return Analysis(sbm, test, steps, sbm.summary(test, steps))
 
 

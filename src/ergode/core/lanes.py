@@ -35,17 +35,22 @@ def width_for(columns: int) -> int:
     return max(8, 1 << (columns - 1).bit_length())
 
 
-def empty(length: int, width: int) -> Floats:
+def empty(length: int, width: int, dtype: type[np.floating[Any]] = np.float32) -> Floats:
     """An unset padded matrix. It starts on a cache line, so that no row of a few states straddles two."""
-    memory = np.empty(length * width + 16, np.float32)
-    skip = -memory.__array_interface__["data"][0] % 64 // 4
+    memory = np.empty(length * width + 16, dtype)
+    skip = -memory.__array_interface__["data"][0] % 64 // memory.itemsize
     return memory[skip : skip + length * width].reshape(length, width)
+
+
+def zeros(length: int, width: int, dtype: type[np.floating[Any]] = np.float32) -> Floats:
+    rows = empty(length, width, dtype)
+    rows.fill(0)
+    return rows
 
 
 def padded(values: Floats) -> Floats:
     """A float32 copy of a matrix, with its rows filled up with zeros to their padded length."""
-    rows = empty(len(values), width_for(values.shape[1]))
-    rows.fill(0)
+    rows = zeros(len(values), width_for(values.shape[1]))
     rows[:, : values.shape[1]] = values
     return rows
 
@@ -95,7 +100,18 @@ def _larger(builder: Any, a: Any, b: Any, flags: Any = _FLAGS) -> Any:
 
 
 def _each_lane(builder: Any, vector: Any, count: Any, body: Callable[[Any, Any], None]) -> None:
-    """Emit ``body(lane, value)`` for the first `count` lanes, read back from the stack one at a time."""
+    """Emit ``body(lane, value)`` for the first `count` lanes."""
+    if vector.type.count == 8:
+        # Straight code with an exit after each lane keeps the row in its register.
+        end = builder.append_basic_block()
+        for lane in map(count.type, range(8)):
+            more = builder.append_basic_block()
+            builder.cbranch(builder.icmp_signed("<", lane, count), more, end)
+            builder.position_at_end(more)
+            body(lane, builder.extract_element(vector, lane))
+        builder.branch(end)
+        builder.position_at_end(end)
+        return
     slot = cgutils.alloca_once(builder, vector.type)
     builder.store(vector, slot)
     with cgutils.for_range(builder, count) as loop:

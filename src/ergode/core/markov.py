@@ -7,7 +7,7 @@ from numba import njit
 from numpy.typing import ArrayLike
 
 from ergode.core.errors import InputError
-from ergode.core.lanes import Table, add_outer, empty, full, load, packed, padded, store, times, total
+from ergode.core.lanes import Table, add_outer, empty, full, load, packed, padded, store, times, total, zeros
 from ergode.core.types import Bools, Floats, Ints
 
 
@@ -29,9 +29,7 @@ def stationary_law(transition: Floats) -> Floats:
     return law / law.sum()
 
 
-def sample_chain(
-    transition: Floats, initial: Floats, breaks: Bools, rng: np.random.Generator
-) -> Ints:
+def sample_chain(transition: Floats, initial: Floats, breaks: Bools, rng: np.random.Generator) -> Ints:
     """Draw one state for each entry of `breaks`: from `initial` where it is true, else by `transition`."""
     return _walk(np.vstack([transition, initial]).cumsum(1), breaks, rng.random(len(breaks)))
 
@@ -92,7 +90,7 @@ def forward_backward(
     k = len(transition)
     forward = reuse.forward if reuse else empty(*evidence.shape)
     backward = reuse.backward if reuse else empty(*evidence.shape)
-    pairs = np.zeros((k, evidence.shape[1]))
+    pairs = zeros(k, evidence.shape[1], np.float64)
     laws = packed(padded(np.vstack([transition, transition.T, initial])))
     log_likelihood = _smooth(packed(evidence), laws, breaks, packed(forward), packed(backward), pairs)
     return Smoothing(forward, backward, pairs[:, :k] * transition, log_likelihood)

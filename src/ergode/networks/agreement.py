@@ -17,7 +17,9 @@ def misclassification(true_labels: ArrayLike, labels: ArrayLike) -> float:
     """
     true_labels, labels = np.asarray(true_labels), np.asarray(labels)
     if true_labels.shape != labels.shape or labels.ndim != 1 or len(labels) == 0:
-        raise InputError(f"Give two labels for each node; the shapes are {true_labels.shape} and {labels.shape}.")
+        raise InputError(
+            f"Give two labels for each node; the shapes are {true_labels.shape} and {labels.shape}."
+        )
     rows, columns = (np.unique(values, return_inverse=True)[1] for values in (true_labels, labels))
     shape = rows.max() + 1, columns.max() + 1
     table = np.bincount(np.ravel_multi_index((rows, columns), shape), minlength=np.prod(shape)).reshape(shape)

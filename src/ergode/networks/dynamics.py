@@ -55,15 +55,14 @@ class DynamicsTest:
         if self.reason:
             return self.reason
         if self.pvalue > 0.05:
-            return f"There is no evidence that an arrival's community depends on the last (p = {self.pvalue:.2g})."
-        strength = ("slightly", "moderately", "strongly")[np.searchsorted([0.1, 0.3], self.effect_size)]
-        relation = "≤" if self.pvalue * (self.n_resamples + 1) < 1.5 else "="
-        return f"An arrival's community depends {strength} on the last (p {relation} {self.pvalue:.2g})."
+            return f"Nothing shows that one arrival's community tells of the next (p = {self.pvalue:.2g})."
+        strength = ("slight", "moderate", "strong")[int(np.searchsorted([0.1, 0.3], self.effect_size))]
+        return f"One arrival's community tells of the next: a {strength} effect (p = {self.pvalue:.2g})."
 
     def summary(self) -> Summary:
         facts = (
             ("Null hypothesis", self.null),
-            ("Alternative", "the community of an arrival tells of the next one's"),
+            ("Alternative", "one arrival's community tells of the next, by a chain or by a slow drift"),
             ("p-value", f"{self.pvalue:.3g} from {self.n_resamples} shuffles"),
             ("Effect size", f"{self.effect_size:.2f} (Cramér's V: 0 is none, 1 is complete dependence)"),
             ("Same as the last", f"{self.same_share:.1%}, against {self.same_share_by_chance:.1%} by chance"),
@@ -96,7 +95,8 @@ def permutation_test(
     null += " nothing to do with the communities"
     if graph.breaks.all():
         reason = "No arrival order was given" if graph.order is None else "All nodes entered together"
-        return DynamicsTest(*[np.nan] * 5, k, 0, null, f"{reason}, so dynamics cannot be tested.")
+        nan = float("nan")
+        return DynamicsTest(nan, nan, nan, nan, nan, k, 0, null, f"{reason}, so dynamics cannot be tested.")
     if k == 1:
         reason = "The links alone show no communities, so the test has no sequence of them to judge (p = 1)."
         return DynamicsTest(0.0, 1.0, 0.0, 1.0, 1.0, k, 0, null, reason)
@@ -139,4 +139,6 @@ def _measures(table: Ints) -> Floats:
     expected = np.outer(table.sum(1), table.sum(0)) / total + 1e-12
     ratio, repeats = table / expected, table.trace()
     excess = (repeats - expected.trace()) / np.sqrt(total)
-    return np.array([2 * xlogy(table, ratio).sum(), excess, (table * ratio).sum() / total - 1, repeats / total])
+    return np.array(
+        [2 * xlogy(table, ratio).sum(), excess, (table * ratio).sum() / total - 1, repeats / total]
+    )

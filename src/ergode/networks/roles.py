@@ -116,6 +116,6 @@ def _unknown_ends(table: Columns, too_few: bool) -> InputError:
         )
     return InputError(
         f"{table.name} does not say which of its {len(table.names)} columns are the ends of an edge, and "
-        f"which a time or a weight ({table.preview()}); say so by name or by position, as in "
-        f"{spell_options(source=1, target=2, time=3)}, leaving out time if there is none."
+        f"which a time or a weight ({table.preview()}); give each a name or a position from 1, with "
+        "source=, target= and time= (--source, --target, --time), leaving out time if there is none."
     )

@@ -1,4 +1,4 @@
-"""Leading eigenvectors of a graph's regularised adjacency matrix, optionally sharpened by the arrival order."""
+"""Leading eigenvectors of the regularised adjacency matrix, optionally sharpened by the arrival order."""
 
 from dataclasses import dataclass
 from functools import cache

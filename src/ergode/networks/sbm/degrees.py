@@ -10,7 +10,7 @@ from scipy.special import gammaln
 from ergode.core.types import Bools, Floats, Ints
 
 
-def log_laws(nodes: Floats, at: Ints) -> Floats:
+def log_laws(nodes: Floats | Ints, at: Ints) -> Floats:
     """log P(degree | community) at the degrees `at`, by the moments of ``nodes[degree, community]``."""
     sizes, values = nodes.sum(0), np.arange(len(nodes))
     means = (values @ nodes + values @ nodes.sum(1) / sizes.sum()) / (sizes + 1) + 1e-9
@@ -32,7 +32,7 @@ def overdispersed(degrees: Ints, membership: Floats) -> Bools:
     """For each community, whether its degrees vary more than binomial ones, by three standard errors."""
     sizes, first, second = (degrees.astype(np.float64) ** np.arange(3)[:, None]) @ membership + 1e-9
     mean = first / sizes
-    chance = mean * (1 - mean / (len(degrees) - 1))
+    chance = mean * (1 - mean / (len(degrees) - 1)) + 1e-3
     return second / sizes - mean**2 > chance * (1 + 3 * np.sqrt(2 / sizes))
 
 
@@ -42,7 +42,23 @@ def degree_factors(degrees: Ints, membership: Floats) -> Floats:
     Each degree is drawn towards its community's mean by as much as Poisson noise explains their spread, so
     that a node without links so far may still get one.
     """
-    expected = membership @ ((degrees @ membership + 1e-9) / (membership.sum(0) + 1e-9))
+    expected = _expected(degrees, membership)
     excess = ((degrees - expected) ** 2 - expected).sum() / (expected**2).sum()
     shape = 1 / max(excess, 1e-9)
     return (shape + degrees) / (shape + expected)
+
+
+def newcomer_factor(degrees: Ints, membership: Floats) -> float:
+    """The θ to expect of the next arrival: that of the last tenth, as far as it differs from 1 beyond chance.
+
+    In the model all arrivals are alike, but in a real network the latest have had no time to gather links.
+    """
+    ratios = degrees / _expected(degrees, membership)
+    recent = ratios[-max(len(ratios) // 10, 20) :]
+    gap, noise = recent.mean() - 1, 4 * (recent.var() + 1 / degrees.mean()) / len(recent)
+    return float(1 + gap * max(0, 1 - noise / (gap**2 + 1e-12)))
+
+
+def _expected(degrees: Ints, membership: Floats) -> Floats:
+    """For each node, the mean degree of its community."""
+    return membership @ ((degrees @ membership + 1e-9) / (membership.sum(0) + 1e-9))

@@ -1,4 +1,4 @@
-"""EM for the block model: sweeps of belief propagation and forward-backward between updates of the matrices."""
+"""EM for the block model: sweeps of belief propagation and forward-backward, then new matrices."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,8 +13,9 @@ from ergode.networks.sbm.degrees import degree_ratio
 from ergode.networks.sbm.messages import Propagation, Wiring, wire
 from ergode.networks.spectral import multiply
 
-# In a dense graph a missing edge tells as much as an edge, which a mean field does not capture.
-_ALL_PAIRS_DENSITY = 0.2
+# In a dense graph a missing edge tells as much as an edge, which a mean field does not capture. In one that
+# is also large, the labels are all but certain and the mean field is exact.
+_ALL_PAIRS_DENSITY, _ALL_PAIRS_NODES = 0.2, 8_000
 _PRIOR_MOVES = 4.0
 
 
@@ -71,7 +72,11 @@ class Problem:
 
     @cached_property
     def all_pairs(self) -> bool:
-        return not self.degree_corrected and self.density > _ALL_PAIRS_DENSITY
+        return (
+            not self.degree_corrected
+            and self.density > _ALL_PAIRS_DENSITY
+            and self.n_nodes <= _ALL_PAIRS_NODES
+        )
 
     @cached_property
     def wiring(self) -> Wiring:
@@ -138,13 +143,19 @@ class Fit:
 
     def by_size(self) -> "Fit":
         """The same fit with the communities numbered from the largest down."""
-        order, counts, parameters = np.argsort(-self.counts.sizes, kind="stable"), self.counts, self.parameters
+        order, counts, parameters = (
+            np.argsort(-self.counts.sizes, kind="stable"),
+            self.counts,
+            self.parameters,
+        )
         both = np.ix_(order, order)
         return replace(
             self,
             membership=self.membership.take(order, 1),
             evidence=padded(self.evidence.take(order, 1)),
-            counts=Counts(counts.edges[both], counts.pairs[both], counts.moves[both], counts.classes[:, order]),
+            counts=Counts(
+                counts.edges[both], counts.pairs[both], counts.moves[both], counts.classes[:, order]
+            ),
             parameters=Parameters(
                 parameters.transition[both],
                 parameters.connectivity[both],
@@ -200,35 +211,42 @@ def refine(
     tolerance: float,
     known: Parameters | None = None,
 ) -> Fit:
-    """Run EM from memberships or from an earlier fit, until a sweep changes the log-likelihood by less than
-    `tolerance` and the memberships have all but stopped. With `known` parameters only the beliefs move."""
+    """Run EM from memberships or from an earlier fit; with `known` parameters only the beliefs move.
+
+    It has converged when two sweeps each change the log-likelihood by less than `tolerance`, or when one all
+    but leaves the beliefs as they were.
+    """
     membership = start.membership if isinstance(start, Fit) else start
     counts = start.counts if isinstance(start, Fit) else count(problem, membership)
-    parameters = known or estimate(problem, counts)
-    state = Propagation(problem.wiring, problem.theta, problem.classes, problem.breaks, membership, problem.workers)
+    parameters, k = known or estimate(problem, counts), membership.shape[1]
+    state = Propagation(
+        problem.wiring, problem.theta, problem.classes, problem.breaks, membership, problem.workers
+    )
     evidence = start.evidence if isinstance(start, Fit) else np.ones_like(state.beliefs)
     chain = forward_backward(evidence, parameters.transition, parameters.proportions, problem.breaks)
-    log_likelihood, calm = -np.inf, 0
-    for _ in range(sweeps):
+    log_likelihood, calm, converged = -np.inf, 0, False
+    for sweep in range(sweeps):
         weights, field, offset = _potentials(problem, parameters.connectivity)
         laws = np.vstack([parameters.transition, parameters.proportions])
-        sums = state.sweep(weights, field, laws, np.log(parameters.class_ratio), chain)
+        sums = state.sweep(
+            weights, field, laws, np.log(parameters.class_ratio), chain, not problem.degree_corrected
+        )
         chain = forward_backward(state.evidence, laws[:-1], laws[-1], problem.breaks, chain)
         pairs = sums.linked + sums.unlinked if problem.all_pairs else sums.pairs
         if not problem.degree_corrected:
-            # Odds on the edges and a mean field on all pairs overstate the likelihood, at second order in the
-            # doubt about the labels. Left in, the excess makes EM find communities in noise.
-            doubt = np.diag(sums.sizes.sum(0)) - sums.overlap
-            reaction = doubt @ field @ doubt
-            pairs, offset = (pairs + reaction).clip(0), offset - np.vdot(reaction, field) / 4
+            # Linked pairs are outside the mean field. Counting them by their joint beliefs overstates the
+            # likelihood at second order in the doubt about the labels, which would find communities in noise.
+            doubt = (np.diag(sums.sizes.sum(0)) - sums.overlap) @ (field * np.exp(-field / 2))
+            offset += np.vdot(field, sums.linked) / 2 - np.vdot(doubt, doubt.T) / 4
         counts = Counts(sums.linked, pairs, chain.counts, sums.sizes)
         parameters = known or estimate(problem, counts)
         previous, log_likelihood = log_likelihood, chain.log_likelihood + sums.log_scale + offset
         calm = calm + 1 if abs(log_likelihood - previous) < tolerance else 0
-        if calm == 2:
+        # The messages start as beliefs, which are two sweeps away from what they should be.
+        converged = calm == 2 or (sweep >= 2 and sums.movement < tolerance / 30) or k == 1
+        if converged:
             break
-    k = len(counts.sizes)
-    return Fit(state.beliefs[:, :k], state.evidence, counts, parameters, log_likelihood, calm == 2)
+    return Fit(state.beliefs[:, :k], state.evidence, counts, parameters, float(log_likelihood), converged)
 
 
 def _potentials(problem: Problem, connectivity: Floats) -> tuple[Floats, Floats, float]:
@@ -238,6 +256,6 @@ def _potentials(problem: Problem, connectivity: Floats) -> tuple[Floats, Floats,
     elif problem.all_pairs:
         linked, field = connectivity, np.zeros_like(connectivity)
     else:
-        linked, field = connectivity / (1 - connectivity), -np.log1p(-connectivity)
+        linked, field = connectivity, -np.log1p(-connectivity)
     weights = np.vstack([linked / problem.density, 1 - connectivity]).clip(1e-8, 1e8)
     return weights, field, problem.adjacency.nnz / 2 * np.log(problem.density)

@@ -17,7 +17,7 @@ from ergode.core.threads import single_threaded_blas
 from ergode.core.types import Floats, Seed
 from ergode.networks.dynamics import DynamicsTest, permutation_test
 from ergode.networks.graph import GrowingGraph
-from ergode.networks.sbm.degrees import degree_factors
+from ergode.networks.sbm.degrees import degree_factors, newcomer_factor
 from ergode.networks.sbm.em import block_density
 from ergode.networks.sbm.predict import link_probabilities
 from ergode.networks.sbm.selection import Selection, select
@@ -25,6 +25,8 @@ from ergode.networks.sbm.summary import summarize
 from ergode.networks.sbm.uncertainty import standard_errors
 
 MOST_COMMUNITIES = 128
+# Messages take 8 bytes for each edge and community, with the communities counted in powers of two from 8.
+MOST_EDGES, MOST_EDGES_TIMES_COMMUNITIES = 200_000_000, 4_000_000_000
 # How many of the last arrivals may have labels that depend on the newcomer's, given all else.
 _TAIL = 2_000
 
@@ -68,6 +70,8 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
     degree_corrected_ : bool
     degree_factors_ : array of shape (n_nodes,)
         The θ_i, with mean 1 in each community.
+    newcomer_factor_ : float
+        The θ that predictions give a coming node: that of the latest arrivals.
     scores_ : dict
         For each number of communities that the search met, the best log marginal likelihood relative to that
         of the chosen fit.
@@ -120,7 +124,9 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
         if self.method != "belief":
             raise InputError(f'method must be "belief"; got {self.method!r}.')
         if self.degree_corrected not in (True, False, "auto"):
-            raise InputError(f'degree_corrected must be True, False or "auto"; got {self.degree_corrected!r}.')
+            raise InputError(
+                f'degree_corrected must be True, False or "auto"; got {self.degree_corrected!r}.'
+            )
         if graph.n_edges == 0:
             raise InputError("The graph has no edges between distinct nodes, so there is nothing to fit.")
         choose = self.n_communities == "auto"
@@ -129,6 +135,10 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
         if isinstance(most, bool) or not isinstance(most, int | np.integer) or not 1 <= most <= limit:
             name = "The most communities to choose" if choose else 'The number of communities, unless "auto",'
             raise InputError(f"{name} must be a whole number from 1 to {limit}; got {most!r}.")
+        if graph.n_edges > MOST_EDGES:
+            raise InputError(f"The graph has {graph.n_edges:,} edges; the limit is {MOST_EDGES:,}.")
+        if most > (fitting := MOST_EDGES_TIMES_COMMUNITIES // graph.n_edges):
+            raise InputError(f"With {graph.n_edges:,} edges, ask for at most {fitting} communities.")
         communities = (1, min(int(most), graph.n_nodes // 2)) if choose else (int(most), int(most))
         return communities, None if self.degree_corrected == "auto" else bool(self.degree_corrected)
 
@@ -143,9 +153,12 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
         self.stationary_ = stationary_law(self.transition_)
         self.connectivity_ = block_density(problem, fit.counts)
         self.degree_corrected_, self.scores_ = problem.degree_corrected, selection.scores
-        self.degree_factors_ = (
-            degree_factors(problem.degrees, self.membership_) if problem.degree_corrected else np.ones(graph.n_nodes)
-        )
+        self.degree_factors_: Floats = np.ones(graph.n_nodes)
+        self.newcomer_factor_ = 1.0
+        if problem.degree_corrected:
+            self.degree_factors_ = degree_factors(problem.degrees, self.membership_)
+        if problem.degree_corrected and problem.has_dynamics:
+            self.newcomer_factor_ = newcomer_factor(problem.degrees, self.membership_)
         self._model = problem, fit.counts, fit.parameters
         self._last_evidence = fit.evidence[-_TAIL:, : fit.k].astype(np.float64)
         self._errors: tuple[Floats, Floats] | None = None
@@ -173,18 +186,17 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
         return self._errors
 
     def predict_links(self, steps: int = 1) -> Floats:
-        """For each node, the probability of a link to the node that comes `steps` arrivals after the last.
-
-        The newcomer is taken to be of average degree for its community.
-        """
+        """For each node, the probability of a link to the node that comes `steps` arrivals after the last."""
         check_is_fitted(self)
         if not isinstance(steps, int | np.integer) or steps < 1:
             raise InputError(f"steps must be a whole number, 1 or more; got {steps!r}.")
-        matrices = self.transition_, self.connectivity_
+        matrices = self.transition_, self.connectivity_ * self.newcomer_factor_
         tail = self._last_evidence, self.graph_.breaks[-_TAIL:]
         return link_probabilities(self.membership_, self.degree_factors_, *matrices, *tail, min(steps, 2**40))
 
-    def dynamics_test(self, n_resamples: int | None = None) -> DynamicsTest:
+    def dynamics_test(
+        self, n_resamples: int | None = None, *, progress: Callable[[str], None] | None = None
+    ) -> DynamicsTest:
         """Test whether the community of an arrival depends on that of the one before.
 
         The fitted labels have used the order and would find their own pattern in it. So the model is fitted
@@ -195,6 +207,8 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
         ----------
         n_resamples : int, optional
             By default 999, or 199 or 99 on large graphs. The smallest p-value is 1 / (n_resamples + 1).
+        progress : callable, optional
+            As in `fit`.
         """
         check_is_fitted(self)
         graph, labels, rng = self.graph_, self.labels_, np.random.default_rng(self._test_seed)
@@ -203,7 +217,9 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
             shuffled = graph.adjacency[order][:, order]
             shuffled.sort_indices()
             with single_threaded_blas():
-                blind = select(shuffled, np.ones_like(graph.breaks), *self._settings, rng, self._workers)
+                blind = select(
+                    shuffled, np.ones_like(graph.breaks), *self._settings, rng, self._workers, progress
+                )
             labels[order] = blind.fit.membership.argmax(1)
         return permutation_test(graph, labels, n_resamples, rng, self._workers)
 

@@ -22,7 +22,7 @@ from ergode.core.types import Bools, Floats, Ints
 # A large graph is swept in stages, each of a few blocks of nodes that run at the same time. The cuts depend
 # on the graph alone, so that the result is the same for any number of threads.
 _BLOCKS_PER_STAGE = 4
-_MESSAGES_PER_STAGE = 300_000
+_MESSAGES_PER_STAGE = 120_000
 _FEWEST_STAGES, _MOST_STAGES = 8, 32
 _LOOK_AHEAD = 24
 
@@ -109,6 +109,8 @@ class Sums:
         Expected numbers of nodes.
     overlap : array of shape (k, k)
         The sum over nodes of θ_i² times the outer product of the belief with itself.
+    movement : float
+        The sum of the squared changes in the beliefs.
     log_scale : float
         Added to the chain's log-likelihood of the evidence, it gives the Bethe log-likelihood.
     """
@@ -118,6 +120,7 @@ class Sums:
     pairs: Floats
     sizes: Floats
     overlap: Floats
+    movement: float
     log_scale: float
 
 
@@ -130,19 +133,25 @@ class Propagation:
     def __init__(
         self, wiring: Wiring, theta: Floats, classes: Ints, breaks: Bools, membership: Floats, workers: int
     ) -> None:
-        self.wiring, self.theta, self.classes, self.breaks, self.workers = wiring, theta, classes, breaks, workers
+        self.wiring, self.workers = wiring, workers
         self.beliefs = padded(membership)
         self.evidence = lanes.empty(*self.beliefs.shape)
-        # The sums of θ_i times the beliefs, for each block.
-        blocks = (slice(*ends) for cuts in wiring.cuts for ends in pairwise(cuts))
-        totals = [np.einsum("i,ik->k", theta[at], membership[at], dtype=np.float64) for at in blocks]
-        self._totals = np.array(totals)
-        degrees = np.diff(wiring.indptr)
-        self._most_neighbours = int(degrees.max())
+        self._graph = wiring.indptr, wiring.others, wiring.unlinked, wiring.incoming, theta, classes, breaks
+        self._most_neighbours = int(np.diff(wiring.indptr).max())
         self._messages = packed(lanes.empty(len(wiring.others) + len(wiring.copied), self.beliefs.shape[1]))
-        self._started = False
 
-    def sweep(self, weights: Floats, field: Floats, laws: Floats, bias: Floats, chain: Smoothing) -> Sums:
+        def start(ends: tuple[int, int]) -> Floats:
+            _spread(*ends, wiring.indptr, packed(self.beliefs), self._messages)
+            return np.einsum("i,ik->k", theta[slice(*ends)], membership[slice(*ends)], dtype=np.float64)
+
+        # The sums of θ_i times the beliefs, for each block.
+        self._totals = np.array(
+            thread_map(start, (e for cuts in wiring.cuts for e in pairwise(cuts)), workers)
+        )
+
+    def sweep(
+        self, weights: Floats, field: Floats, laws: Floats, bias: Floats, chain: Smoothing, simple: bool
+    ) -> Sums:
         """Update every message once.
 
         Parameters
@@ -156,28 +165,28 @@ class Propagation:
             The log-likelihood of each class of node in each community.
         chain : Smoothing
             Of the evidence that the last sweep left.
+        simple : bool
+            Whether a pair that passes messages is left out of the field, as a Bernoulli edge is. Taking out
+            its message rather than its belief also gives the field the reaction term that it lacks.
         """
         wiring, messages, k = self.wiring, self._messages, len(field)
         width, slots = self.beliefs.shape[1], len(wiring.others)
         matrices = padded(np.vstack([weights, field, laws, np.zeros(k), bias]))
         matrices[: 2 * k, k:] = 1
         matrices[-len(bias) :, k:] = -1e30
-        tables = [packed(rows) for rows in (self.beliefs, self.evidence, chain.forward, chain.backward, matrices)]
-        graph = (wiring.indptr, wiring.others, wiring.unlinked, wiring.incoming, self.theta, self.classes, self.breaks)
+        tables = [
+            packed(rows) for rows in (self.beliefs, self.evidence, chain.forward, chain.backward, matrices)
+        ]
         blocks = wiring.cuts.shape[1] - 1
 
-        def run(ends: Ints) -> tuple[Floats, float]:
-            sums = np.zeros((4 * k + 1 + len(bias), width))
-            factors = np.empty(self._most_neighbours, messages.dtype)
-            return sums, _sweep(*ends, blocks, k, *graph, messages, *tables, factors, sums)
+        def run(ends: tuple[int, int]) -> tuple[Floats, float]:
+            sums = lanes.zeros(4 * k + 2 + len(bias), width, np.float64)
+            factors = packed(lanes.empty(self._most_neighbours, width))
+            return sums, _sweep(*ends, blocks, k, simple, *self._graph, messages, *tables, factors, sums)
 
-        if not self._started:
-            spread = lambda ends: _spread(*ends, wiring.indptr, tables[0], messages)  # noqa: E731
-            thread_map(spread, zip(wiring.cuts[:, 0], wiring.cuts[:, -1], strict=True), self.workers)
-            self._started = True
         if wiring.threaded:
             np.take(messages[:slots], wiring.copied, out=messages[slots:], mode="clip")
-        sums, log_scale = np.zeros((4 * k + 1 + len(bias), k)), 0.0
+        sums, log_scale = np.zeros((4 * k + 2 + len(bias), k)), 0.0
         changes, before = np.zeros_like(self._totals), self._totals.sum(0)
         for stage, cuts in enumerate(wiring.cuts):
             matrices[4 * k + 1, :k] = (before + changes.sum(0)) @ field
@@ -193,7 +202,15 @@ class Propagation:
         # or at high degree the ratio of the two feeds an oscillation.
         lag = sums[3 * k + 1 : 4 * k + 1] + (self._totals.cumsum(0) - self._totals).T @ changes
         pairs = (pairs - lag - lag.T).clip(0)
-        return Sums(linked + linked.T, unlinked + unlinked.T, pairs, sums[4 * k + 1 :], sums[2 * k : 3 * k], float(log_scale))
+        return Sums(
+            linked + linked.T,
+            unlinked + unlinked.T,
+            pairs,
+            sums[4 * k + 1 : -1],
+            sums[2 * k : 3 * k],
+            float(sums[-1].sum()),
+            float(log_scale),
+        )
 
 
 @njit(cache=True, nogil=True)
@@ -209,6 +226,7 @@ def _sweep(
     high: int,
     blocks: int,
     k: int,
+    simple: bool,
     indptr: Ints,
     others: Ints,
     unlinked: Bools,
@@ -225,6 +243,12 @@ def _sweep(
     factors: Table,
     sums: Floats,
 ) -> float:
+    """Update the nodes from `low` to `high`, and return their part of `Sums.log_scale`.
+
+    The rows of `matrices` are the weights (2k), the field (k), the laws (k + 1), the field of the whole graph
+    at the start of the stage, and the bias. Those of `sums` are the linked and the unlinked pairs without
+    their weights (2k), the overlap (k), the change in the totals, the lag (k), the sizes, and the movement.
+    """
     field, transition, initial, bias = 2 * k, 3 * k, 4 * k, 4 * k + 2
     first_field = load(matrices, initial + 1)
     all_pairs = len(unlinked) > 0
@@ -232,11 +256,12 @@ def _sweep(
     passed, log_scale, scale = moved, 0.0, 1.0
     for i in range(low, high):
         begin, end = indptr[i], indptr[i + 1]
-        logs, product = load(matrices, bias + classes[i]), one
+        logs, product, linked = load(matrices, bias + classes[i]), one, full(matrices, 0)
         for e in range(begin, end):
             lanes.prefetch(messages, incoming[e + _LOOK_AHEAD])
             kind = k if all_pairs and unlinked[e] else 0
-            factor = times(matrices, kind, load(messages, incoming[e]), k)
+            message = load(messages, incoming[e])
+            factor, linked = times(matrices, kind, message, k), linked + message
             store(factors, e - begin, factor)
             product = product * factor
             if (e - begin) & 3 == 3:  # four factors stay within the range of float32
@@ -244,7 +269,9 @@ def _sweep(
         # The other blocks of the stage are taken to move the totals as this one does, or each would make up
         # for the same imbalance.
         old = load(beliefs, i)
-        pressure = (first_field + times(matrices, field, moved * blocks - old * theta[i], k)) * theta[i]
+        pressure = (
+            first_field + times(matrices, field, moved * blocks - old * theta[i] - linked * simple, k)
+        ) * theta[i]
         logs = logs + lanes.log(product) - pressure
         top = lanes.largest(logs)
         seen = lanes.exp(lanes.maximum(logs - top, -35))
@@ -262,6 +289,7 @@ def _sweep(
         add_outer(sums, 3 * k + 1, passed, change, k)
         passed = passed + belief * theta[i]
         add_outer(sums, 4 * k + 1 + classes[i], one, belief, 1)
+        add_outer(sums, len(sums) - 1, one, (belief - old) * (belief - old), 1)
         for e in range(begin, end):
             cavity = belief / load(factors, e - begin)
             mass = total(cavity)

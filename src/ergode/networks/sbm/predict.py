@@ -23,7 +23,7 @@ def link_probabilities(
     ahead /= ahead.sum(1, keepdims=True)
     newcomer = membership[-1] @ ahead
     probabilities = theta * (membership @ (connectivity @ newcomer))
-    for i in np.flatnonzero(theta * connectivity.max() > 1):
+    for i in np.flatnonzero(theta * connectivity.max() > 1).tolist():
         probabilities[i] = membership[i] @ np.minimum(theta[i] * connectivity, 1) @ newcomer
     # ahead[a, b] is proportional to P(c_new = b and the evidence after i | c_i = a).
     for i in range(-1, -len(last_evidence) - 1, -1):

@@ -77,11 +77,15 @@ class Cuts:
             exposure = problem.theta[nodes, None] + np.float32(1e-6)
             expected = exposure * ((links[nodes].sum(0) + 0.1) / exposure.sum())
             residuals = (links[nodes] - expected) / np.sqrt(expected + 0.5)
-            chance = (expected * (1 - expected / fit.counts.sizes.clip(1)).clip(0.05) / (expected + 0.5)).mean(0)
+            chance = (
+                expected * (1 - expected / fit.counts.sizes.clip(1)).clip(0.05) / (expected + 0.5)
+            ).mean(0)
             residuals /= np.sqrt(chance + 0.02)
             variances, axes = np.linalg.eigh(residuals.T @ residuals / len(nodes))
             # Noise alone reaches the edge of the Marchenko-Pastur law, but only if the labels are sure.
-            if unsure or self.wanted(variances[-1] / (1 + np.sqrt((fit.k + 2) / len(nodes))) ** 2, len(nodes)):
+            if unsure or self.wanted(
+                variances[-1] / (1 + np.sqrt((fit.k + 2) / len(nodes))) ** 2, len(nodes)
+            ):
                 _cut(shares[:, a], nodes, residuals @ axes[:, -1])
         return shares
 

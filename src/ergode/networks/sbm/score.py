@@ -17,7 +17,7 @@ _CONCENTRATIONS = 4.0 ** np.arange(0, 13)[:, None, None]
 # What it costs, in nats, to name the level and spread of a family of block densities.
 _HYPERPARAMETERS = 2.0
 # The prior odds against each degree-corrected community after the second. That model's likelihood is only
-# approximate, and real networks have triangles that it counts twice, so a small gain is no reason for one more.
+# approximate, and real networks have triangles that it counts twice, so a small gain is no reason for more.
 _DECISIVE = np.log(1000)
 
 
@@ -71,12 +71,14 @@ def _chain(fit: Fit) -> float:
         chance = parameters.proportions @ parameters.proportions
         stay = np.clip((np.trace(moves) / moves.sum() - chance) / (1 - chance), 0, 1 - 1 / (moves.sum() + 1))
         sticky = (1 - stay) * parameters.proportions + stay * np.eye(fit.k)
-        factor += max(_multinomial(moves, parameters.proportions), _multinomial(moves, sticky) - _HYPERPARAMETERS)
+        factor += max(
+            _multinomial(moves, parameters.proportions), _multinomial(moves, sticky) - _HYPERPARAMETERS
+        )
         factor -= xlogy(moves, parameters.transition).sum()
     return factor
 
 
-def _multinomial(counts: Floats, mean: Floats) -> float:
+def _multinomial(counts: Floats | Ints, mean: Floats) -> float:
     """The log-probability of rows of counts under Dirichlet laws around `mean`, at the best concentration."""
     prior = _CONCENTRATIONS * mean
     cells = (gammaln(prior + counts) - gammaln(prior)).sum((1, 2))
@@ -93,17 +95,25 @@ def degree_score(problem: Problem, fit: Fit) -> float:
     if not problem.degree_corrected:
         return 0.0
     degrees, adjacency, n = problem.degrees, problem.adjacency, problem.n_nodes
-    given = (xlogy(degrees, degrees / degrees.mean()) - xlogy(degrees, degrees) + degrees + gammaln(degrees + 1)).sum()
+    given = (
+        xlogy(degrees, degrees / degrees.mean()) - xlogy(degrees, degrees) + degrees + gammaln(degrees + 1)
+    ).sum()
     slots = np.arange(0, adjacency.nnz, adjacency.nnz // 200_000 + 1)
     ends = np.searchsorted(adjacency.indptr, slots, side="right") - 1, adjacency.indices[slots]
     left, right = (fit.membership[end] * problem.theta[end, None] for end in ends)
     rate = ((left @ fit.parameters.connectivity) * right).sum(1).clip(1e-12, 1)
     simple = adjacency.nnz / 2 * (1 + xlog1py(1 - rate, -rate) / rate).mean()
     simple += n / 2 * np.log1p(-min(rate.mean(), 0.99))
-    return given + simple + _log_probability(degrees, fit.counts.classes if problem.by_degree else np.bincount(degrees)[:, None])
+    return (
+        given
+        + simple
+        + _log_probability(
+            degrees, fit.counts.classes if problem.by_degree else np.bincount(degrees)[:, None]
+        )
+    )
 
 
-def _log_probability(degrees: Ints, classes: Floats) -> float:
+def _log_probability(degrees: Ints, classes: Floats | Ints) -> float:
     """Of the degrees, under a Dirichlet law around the mixture of negative binomials that `classes` gives."""
     histogram = np.bincount(degrees)
     values = np.flatnonzero(histogram)
@@ -128,7 +138,12 @@ def merge_losses(problem: Problem, counts: Counts, membership: Floats) -> Floats
     loss += _pooling_loss(moves, expected, 1.0)
     sample = membership[:: len(membership) * k * k // 2_000_000 + 1].clip(1e-20)
     entropy = (sample * np.log(sample)).sum(0, dtype=np.float64)
-    pooled = np.array([(both * np.log(both)).sum(0, dtype=np.float64) for both in (sample + sample[:, [a]] for a in range(k))])
+    pooled = np.array(
+        [
+            (both * np.log(both)).sum(0, dtype=np.float64)
+            for both in (sample + sample[:, [a]] for a in range(k))
+        ]
+    )
     doubt = (pooled - entropy - entropy[:, None]) * len(membership) / len(sample)
     sizes = counts.sizes
     loss += doubt + _plogp(sizes) + _plogp(sizes)[:, None] - _plogp(sizes + sizes[:, None])

@@ -6,6 +6,7 @@ depends on the clock or on the number of threads.
 """
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -23,11 +24,10 @@ _CUT_VIEWS = (View(), View(memory=0.6), View(reach=2))
 # Sweeps for a first look at a start, and for one that is still in the race.
 _GLANCE, _SWEEPS = 10, 40
 _MOST_ROUNDS = 30
-V = False
 
 
 class Search:
-    """Looks for a fit with `fewest` to `most` communities. Call `begin` or `begin_from`, then `improve`.
+    """Looks for a fit with `fewest` to `most` communities. Call `begin` or `begin_from`, then `complete`.
 
     Attributes
     ----------
@@ -41,12 +41,23 @@ class Search:
 
     best: Candidate
 
-    def __init__(self, problem: Problem, fewest: int, most: int, rng: np.random.Generator) -> None:
-        self.problem, self.fewest, self.most, self.rng = problem, fewest, most, rng
+    def __init__(
+        self,
+        problem: Problem,
+        fewest: int,
+        most: int,
+        rng: np.random.Generator,
+        report: Callable[[str], None],
+    ) -> None:
+        self.problem, self.fewest, self.most, self.rng, self.report = problem, fewest, most, rng, report
         self.tolerance = 0.03 + 1e-5 * problem.n_nodes
         self.scores: dict[int, float] = {}
         self.gain, self.done, self._rounds = np.inf, most == 1, 0
         self._found = self._run([np.ones((problem.n_nodes, 1), np.float32)], 1) if fewest == 1 else []
+
+    def sibling(self, problem: Problem) -> "Search":
+        """A new search of another model of the same graph."""
+        return Search(problem, self.fewest, self.most, self.rng, self.report)
 
     def begin_from(self, starts: list[Floats]) -> Self:
         """Start from given memberships."""
@@ -56,7 +67,7 @@ class Search:
 
     def begin(self, spectrum: Callable[[View], Spectrum]) -> Self:
         """Start from the plain spectrum and, unless that settles it, from those that use the order."""
-        found = self._found.copy()
+        found, complete = self._found.copy(), True
         if self.most > 1:
             found += self._run(self._starts(spectrum(View()), first=True))
             complete = (spectrum(View()).values > 1).sum() < self.most
@@ -69,21 +80,31 @@ class Search:
         self.done = self.most == 1 or (self.fewest == self.most and self.best.settled and complete)
         return self
 
+    def complete(self) -> Self:
+        while not self.done:
+            self.improve()
+        return self
+
     def improve(self) -> None:
         """Try one round of splits and merges."""
         current, k = self.best, self.best.fit.k
+        self.report(f"Splitting and merging {k} communities")
         if not current.fit.converged:
             current = self._run([current.fit])[0]
         starts = self._splits(current) if k < self.most or k <= 16 else []
         if k > self.fewest and not current.settled:
             by_loss = list(cheapest_pairs(current.losses))[: k - self.fewest]
-            batches = {(by_loss[0],), (next(cheapest_pairs(-current.confusion)),)}
+            batches = {tuple(by_loss[:1]), tuple(islice(cheapest_pairs(-current.confusion), 1))}
             batches |= {tuple(pair for pair in by_loss if current.losses[pair] < 0), tuple(by_loss[: k // 6])}
-            starts += [proposals.merge(current.fit.membership, list(pairs)) for pairs in sorted(batches) if pairs]
+            starts += [
+                proposals.merge(current.fit.membership, list(pairs)) for pairs in sorted(batches) if pairs
+            ]
         self._keep([current] + [self._shrink(found) for found in self._race(starts, current)])
         self.gain, self._rounds = self.best.score - current.score, self._rounds + 1
         # A real network has ever finer structure to find. Stop when it adds little to what is known.
-        enough = 0.01 * (self.best.score - min(self.scores.values())) if k >= 12 and not self.best.settled else 0
+        enough = (
+            0.01 * (self.best.score - min(self.scores.values())) if k >= 12 and not self.best.settled else 0
+        )
         self.done = self.gain < max(1 + 10 * self.tolerance, enough) or self._rounds == _MOST_ROUNDS
 
     def _keep(self, found: list[Candidate]) -> None:
@@ -102,12 +123,14 @@ class Search:
         if current.fit.k < 8 or self.problem.n_nodes <= SMALL:
             return self._run(starts)
         ranked = sorted(self._run(starts, _GLANCE), key=lambda candidate: -candidate.score)[:2]
-        return [c for c in ranked if c.fit.converged] + self._run([c.fit for c in ranked if not c.fit.converged], 2 * _GLANCE)
+        unfinished = [candidate.fit for candidate in ranked if not candidate.fit.converged]
+        return [candidate for candidate in ranked if candidate.fit.converged] + self._run(
+            unfinished, 2 * _GLANCE
+        )
 
     def _choose(self, found: list[Candidate]) -> Candidate:
         for candidate in found:
             self.scores[candidate.fit.k] = max(candidate.score, self.scores.get(candidate.fit.k, -np.inf))
-        if V: print("   ", self.problem.degree_corrected, [(c.fit.k, round(c.score - max(c.score for c in found)), c.fit.converged) for c in found], round(max(c.score for c in found)))
         if self.fewest < self.most:
             return max(found, key=lambda candidate: candidate.score)
         # When the data have no use for all the communities asked for, many fits tie. One that leaves a
@@ -116,7 +139,6 @@ class Search:
 
     def _starts(self, spectrum: Spectrum, first: bool) -> list[Floats]:
         n, shown = self.problem.n_nodes, int((spectrum.values > 1).sum()) + 1
-        if V: print(spectrum.values.round(2))
         if not _promising(spectrum.values[0], n) and (self.fewest == 1 or not first):
             return []
         if self.fewest == self.most:
@@ -163,14 +185,18 @@ class Search:
         trials = [cuts.by_profile(current.purity.min() < 0.97)]
         trials += [cuts.by_spectrum(view, self.rng) for view in _CUT_VIEWS[:n_views]]
         chosen = [np.flatnonzero(shares.any(0)) for shares in trials]
-        starts = [proposals.split(fit.membership, *cut) for cut in zip(trials, chosen, strict=True) if len(cut[1])]
+        starts = [
+            proposals.split(fit.membership, *cut) for cut in zip(trials, chosen, strict=True) if len(cut[1])
+        ]
         gains, shares = np.full(fit.k, -np.inf), np.full_like(fit.membership, 0.5)
-        for communities, trial in zip(filter(len, chosen), self._run(starts, _GLANCE), strict=True):
-            for second, first in enumerate(communities, fit.k):
+        for communities, trial in zip([c for c in chosen if len(c)], self._run(starts, _GLANCE), strict=True):
+            for second, first in enumerate(communities.tolist(), fit.k):
                 if trial.losses[first, second] > gains[first]:
-                    gains[first], halves = trial.losses[first, second], trial.fit.membership[:, [first, second]]
+                    gains[first], halves = (
+                        trial.losses[first, second],
+                        trial.fit.membership[:, [first, second]],
+                    )
                     shares[:, first] = halves[:, 1] / (halves.sum(1) + 1e-30)
-        if V: print("gains", gains.round())
         # The estimates err high, so a cut that they rate below zero is not worth a run.
         order: Ints = np.argsort(-gains)[: fit.k if forced else (gains > (0 if strict else -np.inf)).sum()]
         good = min(int((gains > 0).sum()), self.most - fit.k + (fit.k == self.most))

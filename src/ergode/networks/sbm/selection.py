@@ -7,7 +7,8 @@ from functools import cache
 import numpy as np
 from scipy.sparse import csr_array
 
-from ergode.core.types import Bools
+from ergode.core.types import Bools, Floats
+from ergode.networks.sbm import gibbs
 from ergode.networks.sbm.degrees import overdispersed
 from ergode.networks.sbm.em import Fit, Problem, count_classes, refine
 from ergode.networks.sbm.proposals import halve
@@ -18,7 +19,10 @@ from ergode.networks.spectral import Spectrum, View, leading_spectrum
 
 @dataclass(frozen=True)
 class Selection:
-    """The chosen model and fit. `scores` has the best score met for each number of communities, less theirs."""
+    """The chosen model and fit.
+
+    `scores` has the best score met for each number of communities, relative to that of the chosen number.
+    """
 
     problem: Problem
     fit: Fit
@@ -36,9 +40,7 @@ def select(
 ) -> Selection:
     """Fit the model with a number of communities in the closed range `communities`.
 
-    With `degree_corrected` None, degrees that vary beyond chance get the corrected model, unless the plain
-    one scores higher with about as many communities. Given many more, the plain model would imitate the
-    correction by cutting every community into levels of degree.
+    With `degree_corrected` None, the correction is considered when the degrees vary beyond chance.
     """
     fewest, most = communities
     report = progress or (lambda _: None)
@@ -52,49 +54,58 @@ def select(
                 return found
             count *= 2
 
-    def improve(search: Search) -> None:
-        report(f"Splitting and merging {search.best.fit.k} communities")
-        search.improve()
-
-    def complete(search: Search) -> Search:
-        while not search.done:
-            improve(search)
-        return search
-
-    plain = Problem(adjacency, breaks, False, workers)
-    corrected = degree_corrected
-    if corrected is None:
-        corrected = bool(overdispersed(plain.degrees, np.ones((plain.n_nodes, 1), np.float32))[0])
+    problem = Problem(adjacency, breaks, bool(degree_corrected), workers)
+    if degree_corrected is None and overdispersed(problem.degrees, np.ones((problem.n_nodes, 1)))[0]:
+        problem = replace(problem, degree_corrected=True)
     report("Looking for communities")
-    search = complete(Search(replace(plain, degree_corrected=corrected), fewest, most, rng).begin(spectrum))
-    if corrected:
-        informed, membership = replace(search.problem, by_degree=True), search.best.fit.membership
-        if association(count_classes(informed, membership)) > 0:
-            rival = complete(Search(informed, fewest, most, rng).begin_from([membership]))
-            search = max(search, rival, key=lambda search: search.best.score)
-    if corrected and degree_corrected is None:
-        report("Comparing with equal degrees")
-        best = search.best
-        target, k = best.score + degree_score(best.problem, best.fit), best.fit.k
-        # The correction hides communities that differ only in degree, such as a core and its periphery.
-        starts = [best.fit.membership] + ([] if best.settled or most == 1 else [halve(plain.degrees)])
-        rival = Search(plain, fewest, min(most, k + 2 + k // 4), rng).begin_from(starts)
-        # Each spare community can take up the spread of degrees in one other, and each round gains less.
-        if overdispersed(plain.degrees, best.fit.membership).sum() <= rival.most - k + (not best.settled):
-            while not rival.done and rival.best.score < target < rival.best.score + 3 * rival.gain:
-                improve(rival)
-        if rival.best.score >= target:
-            rival.most = most
-            search = complete(rival.begin(spectrum))
-            if search.best.fit.k > k:
-                # Some of the communities that it added may be mere levels of degree.
-                rival = complete(Search(informed, fewest, most, rng).begin_from([search.best.fit.membership]))
-                best = rival.best
-                if best.fit.k < search.best.fit.k and best.score + degree_score(informed, best.fit) > search.best.score:
-                    search = rival
+    search = Search(problem, fewest, most, rng, report).begin(spectrum).complete()
+    if problem.degree_corrected:
+        informed = _informed_by_degree(search, search.best.fit.membership)
+        search = informed if informed and informed.best.score > search.best.score else search
+        if degree_corrected is None:
+            report("Comparing with equal degrees")
+            search = _plain_if_better(search, spectrum)
     report("Refining the fit")
-    fit = search.best.fit
+    problem, fit = search.problem, search.best.fit
     if not search.best.settled:
-        fit = refine(search.problem, fit, 200, search.tolerance / 3)
+        fit = refine(problem, fit, 200, search.tolerance / 3)
+    if gibbs.is_small(problem, fit.k):
+        fit = replace(fit, membership=gibbs.averaged_membership(problem, fit, rng))
     scores = {k: value - search.scores[fit.k] for k, value in sorted(search.scores.items())}
-    return Selection(search.problem, fit.by_size(), scores)
+    return Selection(problem, fit.by_size(), scores)
+
+
+def _informed_by_degree(corrected: Search, membership: Floats) -> Search | None:
+    """Search on from `membership` with a law of degrees for each community, if their degrees differ."""
+    problem = replace(corrected.problem, by_degree=True)
+    if association(count_classes(problem, membership)) <= 0:
+        return None
+    return corrected.sibling(problem).begin_from([membership]).complete()
+
+
+def _plain_if_better(corrected: Search, spectrum: Callable[[View], Spectrum]) -> Search:
+    """The plain model must win with about as many communities as the corrected one has.
+
+    Given many more, it would imitate the correction by cutting every community into levels of degree.
+    """
+    best, k, degrees = corrected.best, corrected.best.fit.k, corrected.problem.degrees
+    target = _total(corrected)
+    plain = corrected.sibling(replace(corrected.problem, degree_corrected=False, by_degree=False))
+    plain.most = min(corrected.most, k + 2 + k // 4)
+    # The correction hides communities that differ only in degree, such as a core and its periphery.
+    plain.begin_from([best.fit.membership] + ([] if best.settled or plain.most == 1 else [halve(degrees)]))
+    # Each spare community can take up the spread of degrees in one other, and each round gains less.
+    if overdispersed(degrees, best.fit.membership).sum() <= plain.most - k + (not best.settled):
+        while not plain.done and plain.best.score < target < plain.best.score + 3 * plain.gain:
+            plain.improve()
+    if plain.best.score < target:
+        return corrected
+    plain.most = corrected.most
+    fit = plain.begin(spectrum).complete().best.fit
+    # Some of the communities that it added may be mere levels of degree.
+    merged = _informed_by_degree(corrected, fit.membership) if fit.k > k else None
+    return merged if merged and merged.best.fit.k < fit.k and _total(merged) > _total(plain) else plain
+
+
+def _total(search: Search) -> float:
+    return search.best.score + degree_score(search.problem, search.best.fit)

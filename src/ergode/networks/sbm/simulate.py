@@ -69,7 +69,9 @@ def simulate_sbm(
     transition = check_transition(transition)
     connectivity = np.asarray(connectivity, np.float64)
     if connectivity.shape != transition.shape:
-        raise InputError(f"The connectivity matrix must have the transition matrix's shape {transition.shape}.")
+        raise InputError(
+            f"The connectivity matrix must have the transition matrix's shape {transition.shape}."
+        )
     if not ((connectivity >= 0) & (connectivity <= 1)).all():
         raise InputError("The connectivity matrix must hold probabilities from 0 to 1.")
     if not np.allclose(connectivity, connectivity.T, rtol=1e-9, atol=0):
@@ -93,7 +95,7 @@ def sample_edges(labels: Ints, theta: Floats, connectivity: Floats, rng: np.rand
     """Link each pair with probability min(1, θ_i θ_j Q[c_i, c_j]); return the symmetric adjacency matrix."""
     n, k = len(labels), len(connectivity)
     mass = np.bincount(labels, theta, k)
-    expected = min(mass @ connectivity @ mass, n * n) / 2
+    expected = min(float(mass @ connectivity @ mass), n * n) / 2
     if expected > MOST_EDGES:
         raise InputError(f"About {expected:.2g} edges would be drawn; the limit is {MOST_EDGES:,}.")
     nodes = np.lexsort((-theta, labels)).astype(np.int32)
@@ -105,7 +107,9 @@ def sample_edges(labels: Ints, theta: Floats, connectivity: Floats, rng: np.rand
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _skip_sample(bounds: Ints, theta: Floats, connectivity: Floats, rng: np.random.Generator, ends: Ints) -> int:
+def _skip_sample(
+    bounds: Ints, theta: Floats, connectivity: Floats, rng: np.random.Generator, ends: Ints
+) -> int:
     """Within a community θ falls, so the last probability bounds the next: jump geometrically, then thin."""
     count = 0
     for a in range(len(connectivity)):

@@ -43,12 +43,17 @@ def standard_errors(
         labels = sample_chain(transition, parameters.proportions, breaks, generator)
         models = np.empty(size, np.intp)
         for a, weights in enumerate(by_community):
-            models[labels == a] = np.searchsorted(weights, generator.random((labels == a).sum()) * weights[-1])
+            models[labels == a] = np.searchsorted(
+                weights, generator.random((labels == a).sum()) * weights[-1]
+            )
         adjacency = sample_edges(labels, theta[models], density * n / size, generator)
         if adjacency.nnz == 0:
             return np.zeros_like(variance)
         drawn = replace(problem, adjacency=adjacency, breaks=breaks, workers=1)
-        both = count(drawn, np.eye(k, dtype=np.float32)[labels]), refine(drawn, soften(labels, k), 100, 0.002 * k).counts
+        both = (
+            count(drawn, np.eye(k, dtype=np.float32)[labels]),
+            refine(drawn, soften(labels, k), 100, 0.002 * k).counts,
+        )
         known, fitted = ([estimate(drawn, c).transition, block_density(drawn, c) * size / n] for c in both)
         return np.subtract(fitted, known)
 

@@ -1,0 +1,15 @@
+"""Run ``python -m benchmarks [PART ...] [--seed N]``; each part prints Markdown tables."""
+
+import argparse
+from importlib import import_module
+
+PARTS = ("accuracy", "real", "validity", "speed")
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all by default")
+parser.add_argument("--seed", type=int, default=1000, help="the first seed of the simulated graphs")
+arguments = parser.parse_args()
+if unknown := set(arguments.parts) - set(PARTS):
+    parser.error(f"no such part: {', '.join(unknown)}")
+for part in arguments.parts or PARTS:
+    import_module(f"benchmarks.{part}").run(arguments.seed)
