@@ -124,7 +124,7 @@ def test_the_header_option(read):
 
 def test_a_third_column_is_never_guessed(read):
     content = "5 1 2\n3 2 4\n"
-    with pytest.raises(InputError, match=r"first row is 5 \| 1 \| 2.*--source 1 --target 2 --time 3"):
+    with pytest.raises(InputError, match=r"first row is 5 \| 1 \| 2.*--source, --target, --time"):
         read(content)
     assert read(content, time=1).nodes[-1] == read(content, source="2", target="3", time="1").nodes[-1] == "1"
     weighted = read(content, source=1, target=2)

@@ -1,6 +1,8 @@
 """A simple undirected graph whose nodes stand in the order of their arrival."""
 
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +10,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from ergode.core.columns import Column
-from ergode.core.types import Bools, Seed
+from ergode.core.errors import InputError
+from ergode.core.types import Bools, Ints, Seed
 from ergode.networks import convert
 from ergode.networks.arrival import EdgeTimes
 from ergode.networks.folding import Folded, fold_matrix, fold_pairs, symmetric_adjacency
@@ -78,6 +81,23 @@ class GrowingGraph:
             "id": "the ids, from lowest to highest",
             "rows": listed if self.edge_times is None else "first appearance in the rows of the edge list",
         }[self.order]
+
+    def positions(self, ids: Iterable[Any]) -> Ints:
+        """The places of these nodes in the arrival order. The first call builds an index of the ids."""
+        if isinstance(ids, str) or not isinstance(ids, Iterable):
+            raise InputError(f"Give nodes as a list of ids, such as [{ids!r}].")
+        ids = list(ids)
+        # A boolean would pass for node 0 or 1, and a mask of all the nodes for a list of those two.
+        if any(isinstance(node, bool | np.bool_) for node in ids):
+            raise InputError("Give nodes by their ids, not by a mask: use graph.nodes[mask].")
+        for node in ids:
+            if not isinstance(node, Hashable) or node not in self._index:
+                raise InputError(f"The graph has no node {node!r}; its ids look like {self.nodes.item(0)!r}.")
+        return np.array([self._index[node] for node in ids], np.intp)
+
+    @cached_property
+    def _index(self) -> dict[Any, int]:
+        return dict(zip(self.nodes.tolist(), range(self.n_nodes), strict=True))
 
     def __repr__(self) -> str:
         return f"GrowingGraph(n_nodes={self.n_nodes}, n_edges={self.n_edges}, order={self.order!r})"

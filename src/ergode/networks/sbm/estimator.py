@@ -224,7 +224,7 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
         return permutation_test(graph, labels, n_resamples, rng, self._workers)
 
     def summary(self, test: DynamicsTest | None = None, steps: int = 1) -> Summary:
-        """The result in words, with the links `steps` arrivals ahead. Runs `dynamics_test` unless given one."""
+        """The result in words, with the links `steps` arrivals ahead. Runs the test unless given it."""
         check_is_fitted(self)
         return summarize(self, test or self.dynamics_test(), steps)
 
