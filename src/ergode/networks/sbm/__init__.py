@@ -16,9 +16,10 @@ if TYPE_CHECKING:
         posterior_newcomer,
         signal_to_noise,
     )
-    from ergode.networks.sbm.sdp import sdp_labels
+    from ergode.networks.sbm.sdp import Relaxation, relaxed_kmeans, sdp_labels
 
 __all__ = [
+    "Relaxation",
     "bayes_classifier",
     "estimate_connectivity",
     "estimate_stationary",
@@ -28,12 +29,14 @@ __all__ = [
     "plugin_links",
     "posterior_links",
     "posterior_newcomer",
+    "relaxed_kmeans",
     "sdp_labels",
     "signal_to_noise",
 ]
 
 # Loaded on first use, so that importing one module of this package does not load the others.
 _MODULES = {
+    "Relaxation": "sdp",
     "bayes_classifier": "plugin",
     "estimate_connectivity": "plugin",
     "estimate_stationary": "plugin",
@@ -43,6 +46,7 @@ _MODULES = {
     "plugin_links": "plugin",
     "posterior_links": "plugin",
     "posterior_newcomer": "plugin",
+    "relaxed_kmeans": "sdp",
     "sdp_labels": "sdp",
     "signal_to_noise": "plugin",
 }

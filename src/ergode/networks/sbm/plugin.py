@@ -267,6 +267,6 @@ def _check_model(transition: ArrayLike, connectivity: ArrayLike) -> tuple[Floats
     valid = matrix.shape == transition.shape and ((matrix >= 0) & (matrix <= 1)).all()
     if not valid or not np.allclose(matrix, matrix.T, rtol=1e-9, atol=0):
         raise InputError(
-            f"The connectivity matrix must be symmetric, of shape {transition.shape}, with entries from 0 to 1."
+            f"The connectivity matrix must be symmetric, of shape {transition.shape} and from 0 to 1."
         )
     return transition, matrix
