@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ergode.core.columns import Column, bare_name, spell_options
+from ergode.core.columns import Column, spell_options
 from ergode.core.errors import InputError
 from ergode.core.factorize import factorize
 from ergode.core.types import Seed
@@ -16,7 +16,7 @@ from ergode.io.cells import Spelling
 from ergode.io.files import FilePath, read_bytes
 from ergode.io.layout import UnclearHeader
 from ergode.io.markup import markup_format, read_markup
-from ergode.io.table import Table, open_table
+from ergode.io.table import Table, asked_names, open_table
 from ergode.networks import convert
 from ergode.networks.graph import GrowingGraph
 from ergode.networks.records import NodeList, Records, check_order
@@ -89,7 +89,7 @@ def read_edges(
                 raise InputError(f"{name} has times for its nodes and the node table has none; leave it out.")
             records = replace(records, nodes=listed)
     else:
-        words = EDGE_WORDS | _asked_names(source, target, time)
+        words = EDGE_WORDS | asked_names(source, target, time)
         opened = open_table(data, name, header=header, words=words, spelling=spelling)
         del data
         try:
@@ -110,17 +110,13 @@ def _node_list(
 ) -> NodeList | None:
     if not isinstance(nodes, str | PathLike):
         return convert.node_list(nodes, order, time)
-    words = NODE_WORDS | _asked_names(time)
+    words = NODE_WORDS | asked_names(time)
     try:
         with open_table(read_bytes(nodes), str(nodes), words=words, values=ids, spelling=spelling) as table:
             listed = node_records(table, time, order)
     except UnclearHeader as error:
         raise InputError(f"{error}; give it a header in which the column of ids is named 'id'.") from None
     return replace(listed, ignored=listed.ignored + _titles(table))
-
-
-def _asked_names(*columns: Column | None) -> set[str]:
-    return {bare_name(name) for name in columns if isinstance(name, str) and re.search(r"[^\W\d]", name)}
 
 
 def _titles(table: Table) -> tuple[str, ...]:

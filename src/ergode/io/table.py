@@ -1,7 +1,7 @@
 """A table from delimited text or Parquet, held by DuckDB. Text stays text until a column is asked for."""
 
 import re
-from collections.abc import Collection, Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ergode.core.columns import column_label
+from ergode.core.columns import Column, bare_name, column_label
 from ergode.core.errors import InputError
 from ergode.core.factorize import factorize
 from ergode.core.types import Ints
 from ergode.io.cells import MISSING, Cells, Spelling, literal
-from ergode.io.files import decode
-from ergode.io.layout import Layout, find_layout
+from ergode.io.files import FilePath, decode, read_bytes
+from ergode.io.layout import Layout, UnclearHeader, find_layout
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -92,6 +92,19 @@ class Table:
         if not allow_missing and np.isnan(times).any():
             self._require(column, MISSING)
         return times
+
+    def numbers(self, column: int) -> NDArray[Any]:
+        """The column as integers or floats, with NaN where it is empty."""
+        return self._cells(column).numbers()
+
+    def texts(self, column: int) -> tuple[list[str], Ints]:
+        """The column's distinct texts, sorted, and each row's position among them. A missing one is empty."""
+        text = f"coalesce({self._fields[column]}::VARCHAR, '')"
+        text = f"if({text} IN {MISSING}, '', {text})"
+        self._database.execute(
+            f"CREATE OR REPLACE TABLE ids AS SELECT DISTINCT {text} AS id FROM cells ORDER BY length(id), id"
+        )
+        return self._database.sql("FROM ids").fetchnumpy()["id"].tolist(), self._look_up(text)
 
     def _cells(self, column: int) -> Cells:
         label = f"{column_label(self.names, column)} of {self.name}"
@@ -228,6 +241,25 @@ def open_table(
                 ) from None
         copy.unlink()
         yield table
+
+
+@contextmanager
+def open_named_table(
+    path: FilePath, words: Set[str], asked: Iterable[Column | None], spelling: Spelling
+) -> Iterator[Table]:
+    """`open_table` on a file whose columns have usual names (`words`) or those that the user `asked` for."""
+    try:
+        with open_table(
+            read_bytes(path), str(path), words=words | asked_names(*asked), spelling=spelling
+        ) as table:
+            yield table
+    except UnclearHeader as error:
+        raise InputError(f"{error}; give the columns by name, or add a header with usual names.") from None
+
+
+def asked_names(*columns: Column | None) -> set[str]:
+    """The names among columns that were given by name or position, as words to expect in the header."""
+    return {bare_name(name) for name in columns if isinstance(name, str) and re.search(r"[^\W\d]", name)}
 
 
 def _uneven(name: str, row: str, layout: Layout) -> InputError:
