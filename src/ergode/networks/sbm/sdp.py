@@ -15,8 +15,6 @@ from ergode.networks.graph import GrowingGraph
 # The matrices are dense, and both the proof of optimality and the rounding take time of order n³.
 MOST_NODES = 3_000
 _MOST_ITERATIONS = 2_000
-# Eigenvectors kept beyond the rank of the iterate, so that the rank can grow.
-_SPARE = 5
 _OVER_RELAXATION = 1.6
 _MEDOID_STARTS = 10
 
@@ -134,7 +132,7 @@ def _solve(common: Floats, k: int, beta: float, tolerance: float) -> Relaxation:
     n = len(common)
     # Rows of B sum to 1, so centring changes the objective by a constant.
     centred = _centred(common)
-    values, basis = _leading(centred, k + _SPARE)
+    values, basis = _leading(centred, k + _spare(n))
     unit = max(float(values[0]), 1.0)  # the objective is `unit / scale` times ⟨gain, B⟩
     gain, scale = (centred / unit).astype(np.float32), 1.0
     state = np.full((n, n), 1 / n, np.float32)
@@ -149,7 +147,7 @@ def _solve(common: Floats, k: int, beta: float, tolerance: float) -> Relaxation:
             # Any multiplier gives a bound. It takes exact eigenvectors, so it also shows whether the basis
             # has missed a direction, and supplies it.
             multiplier = (state - boxed).astype(np.float64) * (unit / scale)
-            values, exact = _leading(_centred(centred - multiplier), _SPARE)
+            values, exact = _leading(_centred(centred - multiplier), _spare(n))
             bound = (k - 1) * values[0] + beta * multiplier.clip(0).sum() - multiplier.sum() / n
             value = float(np.vdot(centred, matrix))
             converged = bool(settled and bound - value < tolerance * max(value, unit))
@@ -180,8 +178,13 @@ def _project(target: Floats, basis: Floats, k: int) -> tuple[Floats, Floats]:
     # Lower the eigenvalues together until the positive ones sum to k - 1.
     values = values - ((values.cumsum() - (k - 1)) / np.arange(1, len(values) + 1, dtype=np.float32)).max()
     rank = np.count_nonzero(values > 0)
-    basis = space @ rotation[:, : rank + _SPARE]
+    basis = space @ rotation[:, : rank + _spare(n)]
     return (basis[:, :rank] * values[:rank]) @ basis[:, :rank].T + 1 / n, basis
+
+
+def _spare(n: int) -> int:
+    """Eigenvectors to keep beyond the rank, so that it can grow. In a larger graph more crowd the cut-off."""
+    return 5 + n // 80
 
 
 def _centred(matrix: Floats) -> Floats:
