@@ -160,3 +160,22 @@ def test_the_demo_without_out_leaves_nothing_behind(ergode, tmp_path, monkeypatc
     status, printed, _ = ergode("demo")
     assert (status, contents(tmp_path)) == (0, {})
     assert "Misplaced nodes" in printed
+
+
+def test_a_backtest_reaches_the_terminal_the_summary_and_the_report(ergode, edges, tmp_path):
+    status, printed, _ = ergode("network", edges(), "--backtest", "--out", tmp_path / "out")
+    expected = MarkovSBM().fit(read_edges(edges())).backtest()
+    found = strict_json(tmp_path / "out/summary.json")["backtest"]
+    assert status == 0 and "Preferential attachment" in printed
+    assert found["dynamics_help"] == expected.dynamics_help
+    assert found["scores"]["with dynamics"]["auc"] == expected.scores["with dynamics"].auc
+    assert expected.verdict in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_the_published_procedure_can_be_named(ergode, edges, drawn, tmp_path):
+    status, _, _ = ergode(
+        "network", edges(), "--method", "sdp", "--communities", 2, "--out", tmp_path / "out"
+    )
+    nodes = columns(tmp_path / "out/nodes.csv")
+    assert status == 0 and set(nodes["probability"]) == {"1"}
+    assert misclassification(drawn.labels, nodes["community"]) < 0.03

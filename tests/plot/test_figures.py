@@ -38,7 +38,7 @@ def cells(ax):
 @pytest.mark.parametrize("name", plot.__all__)
 def test_a_figure_stays_on_the_axes_that_it_is_given(small, name):
     left, right = Figure().subplots(1, 2)
-    assert getattr(plot, name)(small, right) is right
+    assert getattr(plot, name)(small.backtest() if name == "calibration" else small, right) is right
     assert right.has_data()
     assert not left.has_data()
 

@@ -18,6 +18,11 @@ class Order(StrEnum):
     NONE = "none"
 
 
+class Method(StrEnum):
+    BELIEF = "belief"
+    SDP = "sdp"
+
+
 class Choice(StrEnum):
     AUTO = "auto"
     YES = "yes"
@@ -74,6 +79,13 @@ def network(
     steps: Annotated[
         int, Option(min=1, metavar="N", help="Predict the links of the node this many arrivals ahead.")
     ] = 1,
+    backtest: Annotated[
+        bool,
+        Option("--backtest", help="Replay the last fifth of the arrivals and score the predicted links."),
+    ] = False,
+    method: Annotated[
+        Method, Option(case_sensitive=False, help="sdp is the published procedure, for small networks.")
+    ] = Method.BELIEF,
     seed: Seed = 0,
     jobs: Annotated[
         int | None, Option(min=1, metavar="N", help="Threads for the fit; one a core by default.")
@@ -108,6 +120,8 @@ def network(
             graph,
             stage,
             steps,
+            backtest,
+            method=method.value,
             n_communities="auto" if communities == "auto" else int(communities),
             degree_corrected={"auto": "auto", "yes": True, "no": False}[degree_corrected],
             max_communities=max_communities,

@@ -5,15 +5,25 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ergode.networks.agreement import misclassification
+    from ergode.networks.backtest import Backtest
     from ergode.networks.dynamics import DynamicsTest
     from ergode.networks.graph import GrowingGraph
     from ergode.networks.sbm.estimator import MarkovSBM
     from ergode.networks.sbm.simulate import SimulatedSBM, simulate_sbm
 
-__all__ = ["DynamicsTest", "GrowingGraph", "MarkovSBM", "SimulatedSBM", "misclassification", "simulate_sbm"]
+__all__ = [
+    "Backtest",
+    "DynamicsTest",
+    "GrowingGraph",
+    "MarkovSBM",
+    "SimulatedSBM",
+    "misclassification",
+    "simulate_sbm",
+]
 
 # Loaded on first use, so that reading a file does not wait for scikit-learn.
 _MODULES = {
+    "Backtest": "backtest",
     "DynamicsTest": "dynamics",
     "GrowingGraph": "graph",
     "MarkovSBM": "sbm.estimator",

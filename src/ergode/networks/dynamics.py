@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import xlogy
 
-from ergode.core.errors import InputError
 from ergode.core.summary import Summary
 from ergode.core.threads import thread_map
 from ergode.core.types import Bools, Floats, Ints
@@ -87,8 +86,6 @@ def permutation_test(
     if n_resamples is None:
         work = n + (len(times.time) if times else 0)
         n_resamples = 999 if work < 200_000 else 199 if work < 3_000_000 else 99
-    if not isinstance(n_resamples, int | np.integer) or not 1 <= n_resamples <= 1_000_000:
-        raise InputError(f"n_resamples must be a whole number from 1 to 1,000,000; got {n_resamples!r}.")
     present, labels = np.unique(labels, return_inverse=True)
     k = len(present)
     null = "the times of the edges have" if times else "the order of arrival has"

@@ -95,9 +95,23 @@ class GrowingGraph:
                 raise InputError(f"The graph has no node {node!r}; its ids look like {self.nodes.item(0)!r}.")
         return np.array([self._index[node] for node in ids], np.intp)
 
+    def observed_pairs(self, linked: Iterable[Any], unlinked: Iterable[Any]) -> tuple[Ints, Ints]:
+        """The distinct positions of the nodes that a newcomer is known to link to, and known not to."""
+        first, second = (np.unique(self.positions(ids)) for ids in (linked, unlinked))
+        if both := set(first.tolist()) & set(second.tolist()):
+            raise InputError(f"Node {self.nodes.item(min(both))!r} is given as both linked and unlinked.")
+        return first, second
+
     @cached_property
     def _index(self) -> dict[Any, int]:
         return dict(zip(self.nodes.tolist(), range(self.n_nodes), strict=True))
+
+    def shuffled(self, rng: np.random.Generator) -> "GrowingGraph":
+        """The same links without an order. Its nodes are the positions in this graph, in random order."""
+        order = rng.permutation(self.n_nodes)
+        adjacency = self.adjacency[order][:, order]
+        adjacency.sort_indices()
+        return GrowingGraph(order, adjacency, None, np.ones_like(self.breaks), self.folded)
 
     def __repr__(self) -> str:
         return f"GrowingGraph(n_nodes={self.n_nodes}, n_edges={self.n_edges}, order={self.order!r})"
@@ -205,3 +219,8 @@ class GrowingGraph:
             times=arrival.times,
             n_tied=arrival.n_tied,
         )
+
+
+def as_graph(graph: Any) -> GrowingGraph:
+    """A `GrowingGraph` as it is, or that of a square matrix whose rows are in arrival order."""
+    return graph if isinstance(graph, GrowingGraph) else GrowingGraph.from_adjacency(graph)

@@ -76,6 +76,28 @@ def transition(sbm: "MarkovSBM", ax: Axes | None = None) -> Axes:
     return ax
 
 
+def memory(sbm: "MarkovSBM", ax: Axes | None = None) -> Axes:
+    """How often a node is in the community of one some arrivals before: observed, fitted and by chance."""
+    _require_order(sbm)
+    ax, (observed, fitted) = or_current(ax), sbm.same_label_shares(lags_for(sbm))
+    lags = np.arange(1, len(observed) + 1)
+    ax.plot(lags, observed, "o", color=INK, markersize=4, label="observed")
+    ax.plot(lags, fitted, color=ACCENT, label="fitted chain")
+    ax.axhline(
+        float(sbm.proportions_ @ sbm.proportions_), color=RULE, linewidth=0.8, linestyle="--", label="chance"
+    )
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    ax.set(xlabel="Arrivals apart", ylabel="In the same community", ylim=(0, 1.3 * max(*observed, *fitted)))
+    ax.legend(frameon=False, fontsize="small", ncols=3, loc="upper right")
+    return ax
+
+
+def lags_for(sbm: "MarkovSBM") -> int:
+    return int(np.clip(sbm.graph_.n_nodes // 4, 1, 20))
+
+
 def adjacency(sbm: "MarkovSBM", ax: Axes | None = None) -> Axes:
     """The adjacency matrix sorted by community and then by arrival, darker where links are denser."""
     ax, matrix, n = or_current(ax), sbm.graph_.adjacency, sbm.graph_.n_nodes

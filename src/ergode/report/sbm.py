@@ -10,10 +10,12 @@ import numpy as np
 from ergode import plot
 from ergode.core.summary import Summary, percent, printable
 from ergode.core.types import Floats
+from ergode.networks.backtest import Backtest
 from ergode.networks.dynamics import DynamicsTest
 from ergode.networks.graph import GrowingGraph
 from ergode.networks.sbm.summary import LEVEL, arrival_in_words, certainty, has_dynamics, largest, sizes
-from ergode.plot.sbm import ADJACENCY_BINS, ARRIVAL_BINS, MOST_ANNOTATED
+from ergode.plot.sbm import ADJACENCY_BINS, ARRIVAL_BINS, MOST_ANNOTATED, lags_for
+from ergode.report.backtest import backtest_section
 from ergode.report.page import Section, Table, picture, render
 
 if TYPE_CHECKING:
@@ -31,6 +33,7 @@ def sbm_report(
     sbm: "MarkovSBM",
     test: DynamicsTest | None = None,
     *,
+    backtest: Backtest | None = None,
     summary: Summary | None = None,
     name: str | None = None,
     steps: int = 1,
@@ -42,6 +45,8 @@ def sbm_report(
     sbm : fitted MarkovSBM
     test : DynamicsTest, optional
         By default ``sbm.dynamics_test()`` is run.
+    backtest : Backtest, optional
+        From ``sbm.backtest()``; it gets a section.
     summary : Summary, optional
         The head of the page; by default ``sbm.summary(test, steps)``.
     name : str, optional
@@ -57,11 +62,15 @@ def sbm_report(
     '<!doctype html>'
     """
     test = test or sbm.dynamics_test()
-    sections = [_arrivals(sbm), _transition(sbm), _test(test)] if has_dynamics(sbm) else []
+    sections = [_arrivals(sbm), _transition(sbm), _memory(sbm), _test(test)] if has_dynamics(sbm) else []
     sections += [_adjacency(sbm), _choice(sbm)]
     if sbm.n_communities_ > 1:
         sections.append(_least_certain(sbm))
-    sections += [_next_links(sbm, steps), _input(sbm.graph_)]
+    sections += [
+        _next_links(sbm, steps),
+        *([backtest_section(backtest)] if backtest else []),
+        _input(sbm.graph_),
+    ]
     return render(summary or sbm.summary(test, steps), sections, name)
 
 
@@ -115,6 +124,20 @@ def _transition(sbm: "MarkovSBM") -> Section:
     side = 2.4 if k <= 3 else 3.5
     figure = picture(partial(plot.transition, sbm), "The transition matrix", side, right=0.75)
     return Section("How one arrival follows the last", paragraphs, [figure], tables)
+
+
+def _memory(sbm: "MarkovSBM") -> Section:
+    lag = min(lags_for(sbm), 10)
+    observed, fitted = (shares[-1] for shares in sbm.same_label_shares(lag))
+    paragraphs = [
+        "The model lets an arrival depend only on the one before, so its memory fades at a fixed pace (the "
+        "line). Dots that stay above the line mean that the real sequence remembers longer, for instance "
+        "because who joins changes slowly. Predictions far ahead then lean too little on the past.",
+        f"Nodes {lag} arrivals apart share a community {percent(observed)} of the time; the fitted chain "
+        f"gives {percent(fitted)}.",
+    ]
+    figure = picture(partial(plot.memory, sbm), "Observed against fitted memory", 2.2, left=0.7, right=0.2)
+    return Section("How long does the order remember?", paragraphs, [figure])
 
 
 def _test(test: DynamicsTest) -> Section:
@@ -182,6 +205,8 @@ def _choice(sbm: "MarkovSBM") -> Section:
     others = {other: score for other, score in sbm.scores_.items() if other != k}
     if sbm.n_communities != "auto":
         return Section(title, [f"The number was set to {k}, not chosen from the data."])
+    if sbm.method == "sdp":
+        return Section(title, [f"With more than {k}, the published procedure began to confuse two of them."])
     if not others:
         return Section(title, [f"No number other than {k} could be tried."])
     close = [str(other) for other, score in others.items() if score > -_CLOSE_SCORE]
@@ -236,9 +261,9 @@ def _next_links(sbm: "MarkovSBM", steps: int) -> Section:
         f"make about {links.sum():,.1f} links."
     ]
     if has_dynamics(sbm):
-        chances = sbm.membership_[-1] @ np.linalg.matrix_power(sbm.transition_, min(steps, 2**30))
+        chances = sbm.predict_newcomer([], steps=steps)
         best = chances.argmax()
-        paragraphs.append(f"Its likeliest community is {best} ({percent(chances[best] / chances.sum())}).")
+        paragraphs.append(f"Its likeliest community is {best} ({percent(chances[best])}).")
     if (alike := int((links >= 0.99 * links.max()).sum())) > _LISTED:
         paragraphs.append(f"{alike:,} nodes have nearly the top chance, so their order here means little.")
     return Section(title, paragraphs, tables=[Table(("Node", "Community", "Chance of a link"), rows)])

@@ -51,6 +51,11 @@ class Problem:
     def density(self) -> float:
         return self.adjacency.nnz / (self.n_nodes * (self.n_nodes - 1))
 
+    @property
+    def tolerance(self) -> float:
+        """A change in the log-likelihood that is too small to move more than a few labels."""
+        return 0.03 + 1e-5 * self.n_nodes
+
     @cached_property
     def has_dynamics(self) -> bool:
         return not self.breaks.all()
@@ -141,13 +146,9 @@ class Fit:
     def k(self) -> int:
         return self.membership.shape[1]
 
-    def by_size(self) -> "Fit":
-        """The same fit with the communities numbered from the largest down."""
-        order, counts, parameters = (
-            np.argsort(-self.counts.sizes, kind="stable"),
-            self.counts,
-            self.parameters,
-        )
+    def renumbered(self, order: Ints) -> "Fit":
+        """The same fit, in which community a is the one that was ``order[a]``."""
+        counts, parameters = self.counts, self.parameters
         both = np.ix_(order, order)
         return replace(
             self,
@@ -193,15 +194,6 @@ def estimate(problem: Problem, counts: Counts) -> Parameters:
         connectivity = np.minimum(connectivity, (counts.pairs + half) / (counts.pairs + 2 * half))
     class_ratio = degree_ratio(counts.classes) if problem.by_degree else np.ones((1, k))
     return Parameters(moves / moves.sum(1, keepdims=True), connectivity, proportions, class_ratio)
-
-
-def block_density(problem: Problem, counts: Counts) -> Floats:
-    """The share of linked pairs in each block: Q, if the θ_i are scaled to mean 1 in each community."""
-    connectivity = estimate(problem, counts).connectivity
-    if not problem.degree_corrected:
-        return connectivity
-    mean_theta = (counts.edges.sum(1) / problem.degrees.mean() + 1e-3) / (counts.sizes + 1e-3)
-    return np.minimum(connectivity * np.outer(mean_theta, mean_theta), 1)
 
 
 def refine(

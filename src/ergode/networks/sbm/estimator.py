@@ -1,34 +1,32 @@
 """The Markov stochastic block model as an estimator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any, Literal, Self
 
 import numpy as np
-from joblib import effective_n_jobs
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
-from ergode.core.errors import InputError
+from ergode.core.errors import InputError, check_count
 from ergode.core.markov import stationary_law
 from ergode.core.summary import Summary
 from ergode.core.threads import single_threaded_blas
-from ergode.core.types import Floats, Seed
+from ergode.core.types import Floats, Ints, Seed
+from ergode.networks.backtest import Backtest, backtest
 from ergode.networks.dynamics import DynamicsTest, permutation_test
-from ergode.networks.graph import GrowingGraph
-from ergode.networks.sbm.degrees import degree_factors, newcomer_factor
-from ergode.networks.sbm.em import block_density
-from ergode.networks.sbm.predict import link_probabilities
-from ergode.networks.sbm.selection import Selection, select
+from ergode.networks.graph import GrowingGraph, as_graph
+from ergode.networks.sbm.forecast import BlockForecaster
+from ergode.networks.sbm.growth import grow, locate, numbered_like
+from ergode.networks.sbm.model import Model
+from ergode.networks.sbm.settings import Settings
 from ergode.networks.sbm.summary import summarize
 from ergode.networks.sbm.uncertainty import standard_errors
 
-MOST_COMMUNITIES = 128
-# Messages take 8 bytes for each edge and community, with the communities counted in powers of two from 8.
-MOST_EDGES, MOST_EDGES_TIMES_COMMUNITIES = 200_000_000, 4_000_000_000
-# How many of the last arrivals may have labels that depend on the newcomer's, given all else.
-_TAIL = 2_000
+Progress = Callable[[str], None] | None
 
 
 class MarkovSBM(ClusterMixin, BaseEstimator):
@@ -42,8 +40,9 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
     ----------
     n_communities : int or "auto", default "auto"
         With "auto", the number with the highest marginal likelihood: 1 if there is no structure.
-    method : {"belief"}, default "belief"
-        EM with belief propagation over the edges and forward-backward along the arrivals.
+    method : {"belief", "sdp"}, default "belief"
+        EM with belief propagation over the edges and forward-backward along the arrivals; or the published
+        procedure, which clusters a small graph by a semidefinite programme and takes the labels as certain.
     degree_corrected : bool or "auto", default "auto"
         Whether each node has its own θ_i. With "auto", whichever has the higher marginal likelihood.
     random_state : int, numpy.random.Generator or None, default 0
@@ -91,7 +90,7 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
     def __init__(
         self,
         n_communities: int | Literal["auto"] = "auto",
-        method: Literal["belief"] = "belief",
+        method: Literal["belief", "sdp"] = "belief",
         degree_corrected: bool | Literal["auto"] = "auto",
         random_state: Seed = 0,
         *,
@@ -105,67 +104,64 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
         self.max_communities = max_communities
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: None = None, *, progress: Callable[[str], None] | None = None) -> Self:
+    def fit(self, X: Any, y: None = None, *, progress: Progress = None) -> Self:
         """Fit a `GrowingGraph`, or a square sparse or dense matrix whose rows are in arrival order.
 
         `progress` is called with a few words at each stage of the work.
         """
-        graph = X if isinstance(X, GrowingGraph) else GrowingGraph.from_adjacency(X)
-        self._settings = self._check(graph)
-        rng, *others = np.random.default_rng(self.random_state).spawn(3)
-        self._test_seed, self._errors_seed = (int(other.integers(2**63)) for other in others)
+        graph = as_graph(X)
+        settings, rng = Settings.checked(self.get_params(), graph), np.random.default_rng(self.random_state)
+        seed = int(rng.integers(2**63))
         with single_threaded_blas():
-            selection = select(graph.adjacency, graph.breaks, *self._settings, rng, self._workers, progress)
-        self._keep(graph, selection)
+            selection = settings.select(graph, rng, progress)
+        self._seed, self.scores_ = seed, selection.scores
+        return self._keep(graph, settings, Model.of(selection.problem, selection.fit))
+
+    def partial_fit(self, X: Any, y: None = None) -> Self:
+        """Take in the whole graph as it has grown since the last call, and keep the communities' numbers.
+
+        A little growth costs in proportion to what was added. Each time the edges have doubled, the search
+        is run again, and communities that it adds get the next numbers.
+        """
+        if not hasattr(self, "graph_"):
+            return self.fit(X)
+        graph, old = as_graph(X), self._model
+        settings, places = Settings.checked(self.get_params(), graph), locate(self.graph_, graph)
+        rng, (fewest, most) = self._rng(graph.n_edges), settings.communities
+        if most < self.n_communities_ or (fewest == most != self.n_communities_):
+            raise InputError(f"The model has {self.n_communities_} communities; to change that, call fit.")
+        with single_threaded_blas():
+            if settings.method == "belief" and graph.n_edges < 2 * old.searched_at:
+                return self._keep(graph, settings, grow(old, graph.adjacency, graph.breaks, places, rng))
+            selection = replace(settings, communities=(self.n_communities_, most)).select(graph, rng)
+        self.scores_ = selection.scores
+        return self._keep(
+            graph, settings, Model.of(selection.problem, numbered_like(selection.fit, old, places))
+        )
+
+    def _keep(self, graph: GrowingGraph, settings: Settings, model: Model) -> Self:
+        self.graph_, self._settings, self._model = graph, settings, model
+        self.membership_, self.labels_ = model.membership, model.membership.argmax(1)
+        self.n_communities_, self.converged_ = model.membership.shape[1], model.converged
+        self.transition_, self.connectivity_ = model.parameters.transition, model.connectivity
+        self.proportions_, self.stationary_ = model.parameters.proportions, stationary_law(self.transition_)
+        self.degree_corrected_ = model.problem.degree_corrected
+        self._errors: tuple[Floats, Floats] | None = None
         return self
 
-    def _check(self, graph: GrowingGraph) -> tuple[tuple[int, int], bool | None]:
-        """The range of the number of communities, and the degree correction or None to choose it."""
-        if self.method != "belief":
-            raise InputError(f'method must be "belief"; got {self.method!r}.')
-        if self.degree_corrected not in (True, False, "auto"):
-            raise InputError(
-                f'degree_corrected must be True, False or "auto"; got {self.degree_corrected!r}.'
-            )
-        if graph.n_edges == 0:
-            raise InputError("The graph has no edges between distinct nodes, so there is nothing to fit.")
-        choose = self.n_communities == "auto"
-        most = self.max_communities if choose else self.n_communities
-        limit = MOST_COMMUNITIES if choose else min(MOST_COMMUNITIES, graph.n_nodes)
-        if isinstance(most, bool) or not isinstance(most, int | np.integer) or not 1 <= most <= limit:
-            name = "The most communities to choose" if choose else 'The number of communities, unless "auto",'
-            raise InputError(f"{name} must be a whole number from 1 to {limit}; got {most!r}.")
-        if graph.n_edges > MOST_EDGES:
-            raise InputError(f"The graph has {graph.n_edges:,} edges; the limit is {MOST_EDGES:,}.")
-        if most > (fitting := MOST_EDGES_TIMES_COMMUNITIES // graph.n_edges):
-            raise InputError(f"With {graph.n_edges:,} edges, ask for at most {fitting} communities.")
-        communities = (1, min(int(most), graph.n_nodes // 2)) if choose else (int(most), int(most))
-        return communities, None if self.degree_corrected == "auto" else bool(self.degree_corrected)
-
-    def _keep(self, graph: GrowingGraph, selection: Selection) -> None:
-        # A fresh problem leaves behind the layout of the messages, which is as large as the graph.
-        problem, fit = replace(selection.problem), selection.fit
-        self.graph_, self.n_communities_, self.converged_ = graph, fit.k, fit.converged
-        self.membership_ = fit.membership.astype(np.float64)
-        self.membership_ /= np.einsum("ik->i", self.membership_)[:, None]
-        self.labels_ = self.membership_.argmax(1)
-        self.transition_, self.proportions_ = fit.parameters.transition, fit.parameters.proportions
-        self.stationary_ = stationary_law(self.transition_)
-        self.connectivity_ = block_density(problem, fit.counts)
-        self.degree_corrected_, self.scores_ = problem.degree_corrected, selection.scores
-        self.degree_factors_: Floats = np.ones(graph.n_nodes)
-        self.newcomer_factor_ = 1.0
-        if problem.degree_corrected:
-            self.degree_factors_ = degree_factors(problem.degrees, self.membership_)
-        if problem.degree_corrected and problem.has_dynamics:
-            self.newcomer_factor_ = newcomer_factor(problem.degrees, self.membership_)
-        self._model = problem, fit.counts, fit.parameters
-        self._last_evidence = fit.evidence[-_TAIL:, : fit.k].astype(np.float64)
-        self._errors: tuple[Floats, Floats] | None = None
+    def _rng(self, purpose: int) -> np.random.Generator:
+        """Random numbers for work after the fit, the same whenever it is asked for."""
+        return np.random.default_rng([self._seed, purpose])
 
     @property
-    def _workers(self) -> int:
-        return effective_n_jobs(self.n_jobs)
+    def degree_factors_(self) -> Floats:
+        check_is_fitted(self)
+        return self._model.theta
+
+    @property
+    def newcomer_factor_(self) -> float:
+        check_is_fitted(self)
+        return self._model.newcomer_theta
 
     @property
     def transition_se_(self) -> Floats:
@@ -180,28 +176,57 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
     def _standard_errors(self) -> tuple[Floats, Floats]:
         check_is_fitted(self)
         if self._errors is None:
-            rng = np.random.default_rng(self._errors_seed)
             with single_threaded_blas():
-                self._errors = standard_errors(*self._model, self.membership_, self.degree_factors_, rng)
+                self._errors = standard_errors(self._model, self._rng(0))
         return self._errors
 
-    def predict_links(self, steps: int = 1) -> Floats:
-        """For each node, the probability of a link to the node that comes `steps` arrivals after the last."""
-        check_is_fitted(self)
-        if not isinstance(steps, int | np.integer) or steps < 1:
-            raise InputError(f"steps must be a whole number, 1 or more; got {steps!r}.")
-        matrices = self.transition_, self.connectivity_ * self.newcomer_factor_
-        tail = self._last_evidence, self.graph_.breaks[-_TAIL:]
-        return link_probabilities(self.membership_, self.degree_factors_, *matrices, *tail, min(steps, 2**40))
+    def predict_newcomer(self, linked: Iterable[Any], unlinked: Iterable[Any] = (), steps: int = 1) -> Floats:
+        """The probability of each community for the node that comes `steps` arrivals after the last.
 
-    def dynamics_test(
-        self, n_resamples: int | None = None, *, progress: Callable[[str], None] | None = None
-    ) -> DynamicsTest:
+        Parameters
+        ----------
+        linked, unlinked : lists of node ids
+            The nodes that it is known to link to, and known not to. Nothing is assumed of the others.
+        steps : int, default 1
+        """
+        query = self._query(linked, unlinked, steps)
+        return self._model.newcomer(*query)
+
+    def predict_links(
+        self, steps: int = 1, *, linked: Iterable[Any] = (), unlinked: Iterable[Any] = ()
+    ) -> Floats:
+        """For each node, the probability of a link to the node that comes `steps` arrivals after the last.
+
+        `linked` and `unlinked` are as in `predict_newcomer`; those nodes get 1 and 0.
+        """
+        query = self._query(linked, unlinked, steps)
+        return self._model.links(*query)
+
+    def likeliest_links(
+        self, linked: Iterable[Any] = (), unlinked: Iterable[Any] = (), steps: int = 1, count: int = 10
+    ) -> tuple[NDArray[Any], Floats]:
+        """The ids and probabilities of the newcomer's `count` likeliest other links.
+
+        They are sought among the few hundred most promising nodes of each community, so after the first call
+        the time does not grow with the graph.
+        """
+        check_count(count, "count")
+        query = self._query(linked, unlinked, steps)
+        nodes, probabilities = self._model.likeliest_links(*query, count)
+        return self.graph_.nodes[nodes], probabilities
+
+    def _query(self, linked: Iterable[Any], unlinked: Iterable[Any], steps: int) -> tuple[Ints, Ints, int]:
+        check_is_fitted(self)
+        check_count(steps, "steps")
+        return *self.graph_.observed_pairs(linked, unlinked), steps
+
+    def dynamics_test(self, n_resamples: int | None = None, *, progress: Progress = None) -> DynamicsTest:
         """Test whether the community of an arrival depends on that of the one before.
 
         The fitted labels have used the order and would find their own pattern in it. So the model is fitted
         again, with the same settings, to the nodes in a random order and without dynamics, and those labels
-        go through a permutation test.
+        go through a permutation test. With ``method="sdp"`` and a number of communities that the order
+        chose, that second fit is by the default method.
 
         Parameters
         ----------
@@ -211,17 +236,50 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
             As in `fit`.
         """
         check_is_fitted(self)
-        graph, labels, rng = self.graph_, self.labels_, np.random.default_rng(self._test_seed)
+        if n_resamples is not None:
+            check_count(n_resamples, "n_resamples", 1_000_000)
+        graph, labels, settings, rng = (
+            self.graph_,
+            self.labels_.copy(),
+            self._settings,
+            self._rng(0).spawn(1)[0],
+        )
         if not graph.breaks.all():
-            order, labels = rng.permutation(graph.n_nodes), np.empty_like(labels)
-            shuffled = graph.adjacency[order][:, order]
-            shuffled.sort_indices()
+            fewest, most = settings.communities
+            blind, shuffled = (
+                settings if fewest == most else replace(settings, method="belief"),
+                graph.shuffled(rng),
+            )
             with single_threaded_blas():
-                blind = select(
-                    shuffled, np.ones_like(graph.breaks), *self._settings, rng, self._workers, progress
-                )
-            labels[order] = blind.fit.membership.argmax(1)
-        return permutation_test(graph, labels, n_resamples, rng, self._workers)
+                labels[shuffled.nodes] = blind.select(shuffled, rng, progress).fit.membership.argmax(1)
+        return permutation_test(graph, labels, n_resamples, rng, settings.workers)
+
+    def backtest(self, share: float = 0.2, *, progress: Progress = None) -> Backtest:
+        """Play the last `share` of the arrivals again, and score the links that would have been predicted.
+
+        Only this model's options are used: it is fitted afresh to what came before, and then grown. Beside it
+        stand the same model without dynamics, and preferential attachment.
+        """
+        check_is_fitted(self)
+        if self._settings.method != "belief":
+            raise InputError('A backtest grows the fit step by step, which only method="belief" can do.')
+        rng = self._rng(0).spawn(2)[1]
+
+        def fit(known: GrowingGraph) -> Model:
+            selection = Settings.checked(self.get_params(), known).select(known, rng, progress)
+            return Model.of(selection.problem, selection.fit)
+
+        with single_threaded_blas():
+            return backtest(self.graph_, BlockForecaster(fit, rng), share, rng.spawn(1)[0])
+
+    def same_label_shares(self, lags: int = 20) -> tuple[Floats, Floats]:
+        """How often a node has the label of the one 1, 2, ..., `lags` places before it: as observed, and by
+        the fitted chain. Observed shares that stay above the fitted ones show a longer memory than it has."""
+        check_is_fitted(self)
+        check_count(lags, "lags", min(len(self.labels_) - 1, 10_000))
+        observed = [(self.labels_[lag:] == self.labels_[:-lag]).mean() for lag in range(1, lags + 1)]
+        powers = accumulate([self.transition_] * lags, np.matmul)
+        return np.array(observed), np.array([self.proportions_ @ power.diagonal() for power in powers])
 
     def summary(self, test: DynamicsTest | None = None, steps: int = 1) -> Summary:
         """The result in words, with the links `steps` arrivals ahead. Runs the test unless given it."""

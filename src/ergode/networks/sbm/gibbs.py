@@ -4,6 +4,8 @@ With a few dozen nodes in a community, each node pulls the estimated matrices to
 too sure. Gibbs sampling from the fit mends that.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numba import njit
 
@@ -15,12 +17,14 @@ _SWEEPS = 400
 _EDGES, _MOVES, _NODES = 3.0, 2.0, 6.0
 
 
-def is_small(problem: Problem, k: int) -> bool:
-    """Whether the plain model has so few nodes for each community that sampling is worth its time."""
-    return not problem.degree_corrected and k > 1 and problem.n_nodes < min(40 * k, 500)
+def averaged_if_small(problem: Problem, fit: Fit, rng: np.random.Generator) -> Fit:
+    """The fit with sampled memberships, if it is a plain one with few nodes for each community."""
+    if problem.degree_corrected or fit.k == 1 or problem.n_nodes >= min(40 * fit.k, 500):
+        return fit
+    return replace(fit, membership=_sample(problem, fit, rng))
 
 
-def averaged_membership(problem: Problem, fit: Fit, rng: np.random.Generator) -> Floats:
+def _sample(problem: Problem, fit: Fit, rng: np.random.Generator) -> Floats:
     """Alternate between drawing the matrices given the labels and each label given all else."""
     k, fitted, upper = fit.k, fit.parameters, np.triu(np.ones((fit.k, fit.k), np.bool_))
     labels, total = fit.membership.argmax(1), np.zeros(fit.membership.shape)

@@ -50,7 +50,6 @@ class Search:
         report: Callable[[str], None],
     ) -> None:
         self.problem, self.fewest, self.most, self.rng, self.report = problem, fewest, most, rng, report
-        self.tolerance = 0.03 + 1e-5 * problem.n_nodes
         self.scores: dict[int, float] = {}
         self.gain, self.done, self._rounds = np.inf, most == 1, 0
         self._found = self._run([np.ones((problem.n_nodes, 1), np.float32)], 1) if fewest == 1 else []
@@ -105,7 +104,7 @@ class Search:
         enough = (
             0.01 * (self.best.score - min(self.scores.values())) if k >= 12 and not self.best.settled else 0
         )
-        self.done = self.gain < max(1 + 10 * self.tolerance, enough) or self._rounds == _MOST_ROUNDS
+        self.done = self.gain < max(1 + 10 * self.problem.tolerance, enough) or self._rounds == _MOST_ROUNDS
 
     def _keep(self, found: list[Candidate]) -> None:
         self.best = self._choose(found)
@@ -115,7 +114,7 @@ class Search:
         problem = self.problem
         # On a tiny graph threads only wait for the GIL, and a large one is swept on threads already.
         workers = problem.workers if problem.adjacency.nnz > 10_000 and not problem.wiring.threaded else 1
-        fits = thread_map(lambda start: refine(problem, start, sweeps, self.tolerance), starts, workers)
+        fits = thread_map(lambda start: refine(problem, start, sweeps, problem.tolerance), starts, workers)
         return [Candidate(problem, fit) for fit in fits]
 
     def _race(self, starts: list[Floats], current: Candidate) -> list[Candidate]:

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ergode.core.types import Bools, Floats
-from ergode.networks.sbm import gibbs
 from ergode.networks.sbm.degrees import overdispersed
 from ergode.networks.sbm.em import Fit, Problem, count_classes, refine
+from ergode.networks.sbm.gibbs import averaged_if_small
 from ergode.networks.sbm.proposals import halve
 from ergode.networks.sbm.score import association, degree_score
 from ergode.networks.sbm.search import Search
@@ -68,11 +68,10 @@ def select(
     report("Refining the fit")
     problem, fit = search.problem, search.best.fit
     if not search.best.settled:
-        fit = refine(problem, fit, 200, search.tolerance / 3)
-    if gibbs.is_small(problem, fit.k):
-        fit = replace(fit, membership=gibbs.averaged_membership(problem, fit, rng))
+        fit = refine(problem, fit, 200, problem.tolerance / 3)
+    fit = averaged_if_small(problem, fit, rng)
     scores = {k: value - search.scores[fit.k] for k, value in sorted(search.scores.items())}
-    return Selection(problem, fit.by_size(), scores)
+    return Selection(problem, fit.renumbered(np.argsort(-fit.counts.sizes, kind="stable")), scores)
 
 
 def _informed_by_degree(corrected: Search, membership: Floats) -> Search | None:

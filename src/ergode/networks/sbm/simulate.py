@@ -7,7 +7,7 @@ from numba import njit
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array, csr_array
 
-from ergode.core.errors import InputError
+from ergode.core.errors import InputError, check_count
 from ergode.core.markov import check_transition, sample_chain, stationary_law
 from ergode.core.types import Floats, Ints, Seed
 from ergode.networks.graph import GrowingGraph
@@ -76,8 +76,7 @@ def simulate_sbm(
         raise InputError("The connectivity matrix must hold probabilities from 0 to 1.")
     if not np.allclose(connectivity, connectivity.T, rtol=1e-9, atol=0):
         raise InputError("The connectivity matrix must be symmetric, since links have no direction.")
-    if not isinstance(n_nodes, int | np.integer) or not 1 <= n_nodes <= MOST_EDGES:
-        raise InputError(f"n_nodes must be a whole number from 1 to {MOST_EDGES:,}; got {n_nodes!r}.")
+    check_count(n_nodes, "n_nodes", MOST_EDGES)
     if not 0 <= degree_spread <= 10 or (degree_spread and degree_factors is not None):
         raise InputError("Give either degree_spread, from 0 to 10, or degree_factors.")
     rng = np.random.default_rng(rng)

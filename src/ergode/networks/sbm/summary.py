@@ -10,6 +10,7 @@ from ergode.core.columns import spell_options
 from ergode.core.summary import Summary, percent, printable
 from ergode.core.types import Floats, Ints
 from ergode.networks.dynamics import DynamicsTest
+from ergode.networks.sbm.settings import MOST_COMMUNITIES
 
 if TYPE_CHECKING:
     from ergode.networks.sbm.estimator import MarkovSBM
@@ -169,8 +170,6 @@ def _at_limit(sbm: "MarkovSBM") -> bool:
 
 
 def _notes(sbm: "MarkovSBM", test: DynamicsTest | None) -> tuple[str, ...]:
-    from ergode.networks.sbm.estimator import MOST_COMMUNITIES
-
     graph, k, notes = sbm.graph_, sbm.n_communities_, []
     if not sbm.converged_:
         notes.append(

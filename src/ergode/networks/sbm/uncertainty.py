@@ -12,24 +12,19 @@ import numpy as np
 from ergode.core.markov import sample_chain
 from ergode.core.threads import thread_map
 from ergode.core.types import Floats
-from ergode.networks.sbm.em import Counts, Parameters, Problem, block_density, count, estimate, refine
+from ergode.networks.sbm.em import count, estimate, refine
+from ergode.networks.sbm.model import Model, block_density
 from ergode.networks.sbm.proposals import soften
 from ergode.networks.sbm.simulate import sample_edges
 
 _REPLICATES = 20
 
 
-def standard_errors(
-    problem: Problem,
-    counts: Counts,
-    parameters: Parameters,
-    membership: Floats,
-    theta: Floats,
-    rng: np.random.Generator,
-) -> tuple[Floats, Floats]:
-    """Of the transition matrix and of `block_density`; `theta` has mean 1 in each community."""
-    n, k = membership.shape
-    sizes, transition, density = counts.sizes, parameters.transition, block_density(problem, counts)
+def standard_errors(model: Model, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Of the transition and the connectivity matrix."""
+    problem, counts, parameters, membership = model.problem, model.counts, model.parameters, model.membership
+    (n, k), theta = membership.shape, model.theta
+    sizes, transition, density = counts.sizes, parameters.transition, model.connectivity
     steps = counts.moves.sum(1, keepdims=True) if problem.has_dynamics else n
     pairs = (np.outer(sizes, sizes) - np.diag(sizes)).clip(0) / (1 + np.eye(k))
     variance = np.array([transition * (1 - transition) / (steps + 1), density * (1 - density) / (pairs + 1)])
@@ -50,11 +45,12 @@ def standard_errors(
         if adjacency.nnz == 0:
             return np.zeros_like(variance)
         drawn = replace(problem, adjacency=adjacency, breaks=breaks, workers=1)
-        both = (
+        counted = (
             count(drawn, np.eye(k, dtype=np.float32)[labels]),
             refine(drawn, soften(labels, k), 100, 0.002 * k).counts,
         )
-        known, fitted = ([estimate(drawn, c).transition, block_density(drawn, c) * size / n] for c in both)
+        both = [(c, estimate(drawn, c)) for c in counted]
+        known, fitted = ([p.transition, block_density(drawn, c, p) * size / n] for c, p in both)
         return np.subtract(fitted, known)
 
     workers = problem.workers if problem.adjacency.nnz > 10_000 else 1

@@ -1,0 +1,179 @@
+"""Score a model's predicted links on the last arrivals, beside two simpler predictions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ergode.core.errors import InputError
+from ergode.core.summary import Summary
+from ergode.core.types import Bools, Floats, Ints
+from ergode.networks.graph import GrowingGraph
+from ergode.networks.replay import Stretch, stretches
+
+MODEL, STATIC, PREFERENTIAL = "with dynamics", "without dynamics", "preferential attachment"
+# From a stretch and pairs (arrival, earlier node), both by position, to each predictor's probabilities.
+Forecaster = Callable[[Stretch, Ints, Ints], dict[str, Floats]]
+
+_STRETCHES, _BINS = 20, 10
+_MOST_ARRIVALS, _MOST_PAIRS = 20_000, 2_000_000
+
+
+@dataclass(frozen=True)
+class LinkScore:
+    """How well one predictor did, over all pairs of a replayed arrival and an earlier node.
+
+    Attributes
+    ----------
+    log_loss : float
+        Minus the log-probability of an arrival's links and missing links, averaged over arrivals, in nats.
+    auc : float
+        The chance that a linked pair was given a higher probability than an unlinked one.
+    calibration_error : float
+        The sum over ten bins of |predicted - observed| links, as a share of the observed links.
+    predicted, observed : arrays
+        For each bin, from the least likely pairs up, the mean probability and the share that were linked.
+    links_ratio : float
+        Predicted over observed links in all.
+    """
+
+    log_loss: float
+    auc: float
+    calibration_error: float
+    predicted: Floats
+    observed: Floats
+    links_ratio: float
+
+
+@dataclass(frozen=True)
+class Backtest:
+    """The result of a backtest.
+
+    Attributes
+    ----------
+    scores : dict of LinkScore
+        For "with dynamics", "without dynamics" and "preferential attachment".
+    gains : dict of (estimate, low, high)
+        For each of the last two, how much higher its log-loss is than that with dynamics, with a 95% interval
+        from the spread among stretches of arrivals.
+    n_arrivals, n_links : int
+        What was scored.
+    """
+
+    scores: dict[str, LinkScore]
+    gains: dict[str, tuple[float, float, float]]
+    n_arrivals: int
+    n_links: int
+
+    @property
+    def dynamics_help(self) -> bool:
+        """Whether the dynamics lowered the log-loss beyond chance."""
+        return self.gains[STATIC][1] > 0
+
+    @property
+    def verdict(self) -> str:
+        """The outcome in two sentences."""
+        first, second = (self._compare(name) for name in (STATIC, PREFERENTIAL))
+        dynamics = "The dynamics help" if self.dynamics_help else "The dynamics do not help"
+        return (
+            f"{dynamics} to predict links here: the predictions are {first} those made without them. "
+            f"They are {second} those of preferential attachment, which only favours well-linked nodes."
+        )
+
+    def _compare(self, name: str) -> str:
+        gain, low, high = self.gains[name]
+        if low <= 0 <= high:
+            return "not measurably better than"
+        return f"{100 * abs(gain) / self.scores[name].log_loss:.2g}% {'better' if gain > 0 else 'worse'} than"
+
+    def summary(self) -> Summary:
+        facts = [("Replayed", f"{self.n_arrivals:,} arrivals with {self.n_links:,} links")]
+        for name, score in self.scores.items():
+            figures = f"log-loss {score.log_loss:.2f}, AUC {score.auc:.3f}"
+            facts.append((name.capitalize(), f"{figures}, calibration error {score.calibration_error:.0%}"))
+        return Summary("Backtest of the predicted links", self.verdict, tuple(facts))
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+
+def backtest(graph: GrowingGraph, forecaster: Forecaster, share: float, rng: np.random.Generator) -> Backtest:
+    """Replay the last `share` of the arrivals, and score `forecaster` on their links to earlier nodes."""
+    n = graph.n_nodes
+    if graph.breaks.all():
+        raise InputError("A backtest replays the order of arrival, and the graph has none; give it times.")
+    if not isinstance(share, float | np.floating) or not 0 < share <= 0.8:
+        raise InputError(f"The share of arrivals to replay must be above 0 and at most 0.8; got {share!r}.")
+    if (count := round(share * n)) < 10 or n - count < 10:
+        raise InputError(f"A backtest needs 10 arrivals to replay and 10 before them; there are {n} in all.")
+    cuts = np.linspace(n - count, n, min(_STRETCHES, count) + 1).astype(int)
+    every = -(-count // _MOST_ARRIVALS)
+    samples, arrivals, forecasts = [], [], []
+    for stretch, stop in zip(stretches(graph, cuts), cuts[1:], strict=True):
+        if stretch.known.n_edges == 0:
+            raise InputError("No edge comes before the replayed arrivals; replay a smaller share of them.")
+        arrivals.append(np.arange(stretch.known.n_nodes, stop, every))
+        *pairs, linked, weights = _pairs(graph, arrivals[-1], _MOST_PAIRS * every // count, rng)
+        samples.append((linked, weights))
+        forecasts.append(forecaster(stretch, *pairs))
+    linked, weights = map(np.concatenate, zip(*samples, strict=True))
+    if linked.all() or not linked.any():
+        raise InputError(
+            "The replayed arrivals link to all earlier nodes or to none, so nothing can be scored."
+        )
+    sizes, scores, losses = np.array(list(map(len, arrivals))), {}, {}
+    for name in (MODEL, STATIC, PREFERENTIAL):
+        chances = [forecast[name].clip(1e-12, 1 - 1e-12) for forecast in forecasts]
+        losses[name] = np.array(
+            [-w @ np.log(np.where(y, p, 1 - p)) for p, (y, w) in zip(chances, samples, strict=True)]
+        )
+        scores[name] = _score(np.concatenate(chances), linked, weights, losses[name].sum() / sizes.sum())
+    gains = {name: _interval(losses[name] - losses[MODEL], sizes) for name in (STATIC, PREFERENTIAL)}
+    return Backtest(scores, gains, int(sizes.sum()), int(linked.sum()))
+
+
+def _pairs(
+    graph: GrowingGraph, arrivals: Ints, draws: int, rng: np.random.Generator
+) -> tuple[Ints, Ints, Bools, Floats]:
+    """Every link from `arrivals` to earlier nodes, and an even sample of the other pairs with its weights."""
+    row, earlier = graph.adjacency[arrivals].nonzero()
+    row, earlier = row[earlier < arrivals[row]], earlier[earlier < arrivals[row]]
+    counts = np.minimum(arrivals, draws)
+    drawn_row = np.repeat(np.arange(len(arrivals)), counts)
+    within = np.arange(len(drawn_row)) - np.repeat(counts.cumsum() - counts, counts)
+    spacing = (arrivals / counts)[drawn_row]
+    drawn = ((within + rng.random(len(within))) * spacing).astype(np.intp).clip(max=arrivals[drawn_row] - 1)
+    unlinked = ~np.isin(drawn_row * graph.n_nodes + drawn, row.astype(np.int64) * graph.n_nodes + earlier)
+    linked = np.arange(len(row) + unlinked.sum()) < len(row)
+    weights = np.append(np.ones(len(row)), spacing[unlinked])
+    return arrivals[np.append(row, drawn_row[unlinked])], np.append(earlier, drawn[unlinked]), linked, weights
+
+
+def _score(chances: Floats, linked: Bools, weights: Floats, log_loss: float) -> LinkScore:
+    levels, level = np.unique(chances, return_inverse=True)
+    links, others = (np.bincount(level, weights * side, len(levels)) for side in (linked, ~linked))
+    auc = links @ (others.cumsum() - others / 2) / (links.sum() * others.sum())
+    # Bins that expect equally many links; those of equally many pairs would leave most of them empty.
+    expected = levels * (links + others)
+    bins = ((expected.cumsum() - expected / 2) / expected.sum() * _BINS).astype(int)
+    pairs, predicted, observed = (
+        np.bincount(bins, x)[np.unique(bins)] for x in (links + others, expected, links)
+    )
+    return LinkScore(
+        log_loss=float(log_loss),
+        auc=float(auc),
+        calibration_error=float(np.abs(predicted - observed).sum() / observed.sum()),
+        predicted=predicted / pairs,
+        observed=observed / pairs,
+        links_ratio=float(predicted.sum() / observed.sum()),
+    )
+
+
+def _interval(sums: Floats, sizes: Ints) -> tuple[float, float, float]:
+    """The mean for each arrival, with Student's interval from the sums over stretches."""
+    mean, count = sums.sum() / sizes.sum(), len(sums)
+    error = np.sqrt(count * (sums - mean * sizes).var(ddof=1)) / sizes.sum()
+    # Two predictors that differ only by rounding must not count as different.
+    margin = stdtrit(count - 1, 0.975) * error + 1e-6
+    return float(mean), float(mean - margin), float(mean + margin)

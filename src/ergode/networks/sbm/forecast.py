@@ -1,0 +1,93 @@
+"""The block model's predictions in a backtest, with and without its dynamics."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ergode.core.lanes import padded
+from ergode.core.markov import forward_backward
+from ergode.core.types import Bools, Floats, Ints
+from ergode.networks.backtest import MODEL, PREFERENTIAL, STATIC
+from ergode.networks.graph import GrowingGraph
+from ergode.networks.replay import Stretch
+from ergode.networks.sbm.degrees import degree_factors, newcomer_factor
+from ergode.networks.sbm.em import refine
+from ergode.networks.sbm.growth import grow
+from ergode.networks.sbm.model import Model
+from ergode.networks.sbm.predict import NEARLY_SURE
+
+
+class BlockForecaster:
+    """Fits the first known graph by `fit`, and grows that fit from one stretch to the next.
+
+    The model without dynamics starts from the same communities and is then refined without the order. Two
+    separate searches of a real network would differ more by luck than by the dynamics.
+    """
+
+    def __init__(self, fit: Callable[[GrowingGraph], Model], rng: np.random.Generator) -> None:
+        self.fit, self.rng = fit, rng
+        self.models: dict[str, Model] = {}
+
+    def __call__(self, stretch: Stretch, arrivals: Ints, nodes: Ints) -> dict[str, Floats]:
+        known = stretch.known
+        breaks = {MODEL: known.breaks, STATIC: np.ones_like(known.breaks)}
+        if not self.models:
+            model = self.fit(known)
+            blind = replace(model.problem, breaks=breaks[STATIC])
+            fit = refine(blind, model.membership.astype(np.float32), 200, blind.tolerance)
+            self.models = {MODEL: model, STATIC: Model.of(blind, fit)}
+        else:
+            for name, model in self.models.items():
+                places = np.arange(model.problem.n_nodes)
+                self.models[name] = grow(model, known.adjacency, breaks[name], places, self.rng)
+        return {
+            MODEL: _by_blocks(self.models[MODEL], stretch, stretch.breaks, arrivals, nodes),
+            STATIC: _by_blocks(self.models[STATIC], stretch, np.ones_like(stretch.breaks), arrivals, nodes),
+            PREFERENTIAL: _by_degree(known, nodes),
+        }
+
+
+def _by_blocks(model: Model, stretch: Stretch, breaks: Bools, arrivals: Ints, nodes: Ints) -> Floats:
+    """Filter the communities of the stretch one after another, and predict each from those before it."""
+    problem, parameters, (n, k) = model.problem, model.parameters, model.membership.shape
+    weights, logs = parameters.connectivity, np.zeros(k)
+    if not problem.degree_corrected:
+        weights, logs = weights / (1 - weights), np.log1p(-weights) @ model.counts.sizes
+    met = np.unique(stretch.entries.indices)
+    logs = logs + stretch.entries[:, met] @ np.log(model.membership[met] @ weights)
+    evidence = np.exp(logs - logs.max(1, keepdims=True)) + 1e-15
+    # The last known node opens the chain, with its membership as its law.
+    rows = padded(np.vstack([model.membership[-1] / parameters.proportions, evidence]))
+    chain = forward_backward(rows, parameters.transition, parameters.proportions, np.append(True, breaks))
+    filtered = (chain.forward * rows)[:, :k].astype(np.float64)
+    filtered /= filtered.sum(1, keepdims=True)
+    # Whether an arrival comes with a break is not known before it does.
+    laws = (filtered @ parameters.transition)[arrivals - n]
+    membership = np.where(
+        (nodes < n)[:, None], model.membership[nodes.clip(max=n - 1)], filtered[(nodes - n + 1).clip(0)]
+    )
+    chances = np.einsum("ia,ia->i", membership @ model.connectivity, laws)
+    if not problem.degree_corrected:
+        return chances
+    # Without dynamics the newcomer is not taken to be in the latest communities, so it is compared with all.
+    newcomer = (
+        model.newcomer_theta if problem.has_dynamics else newcomer_factor(problem.degrees, np.ones((n, 1)))
+    )
+    return _with_factors(chances, model.theta, newcomer, nodes)
+
+
+def _by_degree(known: GrowingGraph, nodes: Ints) -> Floats:
+    """Preferential attachment: in proportion to the degree plus a constant, both it and the level fitted."""
+    n, degrees = known.n_nodes, np.diff(known.adjacency.indptr)
+    density, one_group = np.full(len(nodes), degrees.mean() / (n - 1)), np.ones((n, 1))
+    return _with_factors(
+        density, degree_factors(degrees, one_group), newcomer_factor(degrees, one_group), nodes
+    )
+
+
+def _with_factors(chances: Floats, theta: Floats, newcomer: float, nodes: Ints) -> Floats:
+    """Times the θ of both ends. A node of the stretch is taken to be like the latest known arrivals."""
+    return np.minimum(
+        chances * np.append(theta, newcomer)[nodes.clip(max=len(theta))] * newcomer, NEARLY_SURE
+    )

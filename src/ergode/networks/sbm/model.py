@@ -1,0 +1,117 @@
+"""A fitted block model: all that predictions, standard errors and growth need of a fit."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ergode.core.types import Bools, Floats, Ints
+from ergode.networks.sbm import predict
+from ergode.networks.sbm.degrees import degree_factors, newcomer_factor
+from ergode.networks.sbm.em import Counts, Fit, Parameters, Problem
+
+# How many of the last arrivals may have labels that depend on the newcomer's, given all else.
+TAIL = 2_000
+_SHORTLIST = 256
+
+
+@dataclass(frozen=True)
+class Model:
+    """A fit, with its matrices on the scale that users see.
+
+    Attributes
+    ----------
+    membership : float64 array of shape (n, k)
+    connectivity : array of shape (k, k)
+        Q for θ_i of mean 1 in each community.
+    last_evidence : array of shape (t, k)
+        The likelihood of the links of each of the last nodes in each community.
+    refined_at, searched_at : int
+        The number of edges when EM last ran over the whole graph, and when the last search did.
+    """
+
+    problem: Problem
+    counts: Counts
+    parameters: Parameters
+    connectivity: Floats
+    membership: Floats
+    last_evidence: Floats
+    converged: bool
+    refined_at: int
+    searched_at: int
+
+    @classmethod
+    def of(cls, problem: Problem, fit: Fit) -> Self:
+        membership = fit.membership.astype(np.float64)
+        membership /= np.einsum("ik->i", membership)[:, None]
+        evidence, edges = fit.evidence[-TAIL:, : fit.k].astype(np.float64), problem.adjacency.nnz // 2
+        matrices = fit.counts, fit.parameters, block_density(problem, fit.counts, fit.parameters)
+        # A fresh problem leaves behind the layout of the messages, which is as large as the graph.
+        return cls(replace(problem), *matrices, membership, evidence, fit.converged, edges, edges)
+
+    @cached_property
+    def theta(self) -> Floats:
+        problem = self.problem
+        return (
+            degree_factors(problem.degrees, self.membership)
+            if problem.degree_corrected
+            else np.ones(problem.n_nodes)
+        )
+
+    @cached_property
+    def newcomer_theta(self) -> float:
+        problem = self.problem
+        ordered = problem.degree_corrected and problem.has_dynamics
+        return newcomer_factor(problem.degrees, self.membership) if ordered else 1.0
+
+    def newcomer(self, linked: Ints, unlinked: Ints, steps: int) -> Floats:
+        """The law of the community of the node `steps` arrivals ahead, given some of its pairs."""
+        nodes = np.concatenate([linked, unlinked])
+        chances = predict.link_chances(self.theta[nodes] * self.newcomer_theta, self.connectivity)
+        chances[len(linked) :] = 1 - chances[len(linked) :]
+        return predict.newcomer_law(
+            self.membership, self.parameters.transition, *self._tail, steps, nodes, chances
+        )
+
+    def links(self, linked: Ints, unlinked: Ints, steps: int) -> Floats:
+        """For each node, the probability of a link to that newcomer."""
+        matrices = self.parameters.transition, self.connectivity
+        law = self.newcomer(linked, unlinked, steps)
+        probabilities = predict.link_probabilities(
+            self.membership, self.theta * self.newcomer_theta, *matrices, *self._tail, steps, law
+        )
+        probabilities[linked], probabilities[unlinked] = 1, 0
+        return probabilities
+
+    def likeliest_links(self, linked: Ints, unlinked: Ints, steps: int, count: int) -> tuple[Ints, Floats]:
+        """The nodes with the highest such probability, other than those given, and that probability."""
+        given = np.concatenate([linked, unlinked])
+        few = count + len(given) <= _SHORTLIST // 2
+        nodes = self._shortlist if few else np.arange(self.problem.n_nodes)
+        nodes = nodes[~np.isin(nodes, given)]
+        law, theta = self.newcomer(linked, unlinked, steps), self.theta[nodes] * self.newcomer_theta
+        probabilities = predict.independent_links(self.membership[nodes], theta, self.connectivity, law)
+        top = np.argsort(-probabilities, kind="stable")[:count]
+        return nodes[top], probabilities[top]
+
+    @cached_property
+    def _shortlist(self) -> Ints:
+        """The most active nodes of each community, and the likeliest links of a newcomer in each."""
+        weights = self.membership * self.theta[:, None]
+        columns = [self.theta, *weights.T, *(self.connectivity @ weights.T)]
+        cut = max(self.problem.n_nodes - _SHORTLIST, 0)
+        return np.unique([np.argpartition(column, cut)[cut:] for column in columns])
+
+    @property
+    def _tail(self) -> tuple[Floats, Bools]:
+        return self.last_evidence, self.problem.breaks[-len(self.last_evidence) :]
+
+
+def block_density(problem: Problem, counts: Counts, parameters: Parameters) -> Floats:
+    """The share of linked pairs in each block: Q, if the θ_i are scaled to mean 1 in each community."""
+    if not problem.degree_corrected:
+        return parameters.connectivity
+    mean_degree = problem.adjacency.nnz / problem.n_nodes
+    mean_theta = (counts.edges.sum(1) / mean_degree + 1e-3) / (counts.sizes + 1e-3)
+    return np.minimum(parameters.connectivity * np.outer(mean_theta, mean_theta), 1)

@@ -1,0 +1,58 @@
+"""The thesis' procedure as a fit: labels from the semidefinite programme, and plug-in matrices."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from ergode.core.errors import InputError
+from ergode.core.lanes import padded
+from ergode.core.types import Ints
+from ergode.networks.graph import GrowingGraph
+from ergode.networks.sbm.confusion import choose_by_confusion
+from ergode.networks.sbm.em import Fit, Parameters, Problem, count
+from ergode.networks.sbm.plugin import estimate_connectivity, estimate_stationary, estimate_transition
+from ergode.networks.sbm.sdp import sdp_labels
+from ergode.networks.sbm.selection import Selection
+
+# Each number that "auto" tries is one more programme to solve.
+_MOST_TRIED = 8
+
+
+def select_published(
+    graph: GrowingGraph,
+    communities: tuple[int, int],
+    rng: np.random.Generator,
+    workers: int,
+    progress: Callable[[str], None] | None = None,
+) -> Selection:
+    """Cluster without the order, then count. A range of numbers is decided by the jump in confusion."""
+
+    @cache
+    def solve(k: int) -> tuple[Ints, bool]:
+        if progress:
+            progress(f"Solving the programme for {k} communities")
+        return sdp_labels(graph.adjacency, k, rng)
+
+    fewest, k = communities
+    if fewest < k:
+        if graph.breaks.all():
+            raise InputError(
+                'method="sdp" chooses the number of communities by the order; give n_communities.'
+            )
+        tried = range(max(fewest, 2), max(min(k, _MOST_TRIED), fewest) + 2)
+        k = choose_by_confusion(graph, lambda k: solve(k)[0], tried).n_communities
+    labels, converged = solve(k)
+    problem, membership = (
+        Problem(graph.adjacency, graph.breaks, False, workers),
+        np.eye(k, dtype=np.float32)[labels],
+    )
+    parameters = Parameters(
+        estimate_transition(labels, breaks=graph.breaks),
+        estimate_connectivity(graph, labels),
+        estimate_stationary(labels),
+        np.ones((1, k)),
+    )
+    # The labels are taken as certain, so no evidence is left to couple them.
+    fit = Fit(membership, padded(np.ones((1, k))), count(problem, membership), parameters, np.nan, converged)
+    return Selection(problem, fit.renumbered(np.argsort(-fit.counts.sizes, kind="stable")), {k: 0.0})
