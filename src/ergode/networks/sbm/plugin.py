@@ -11,10 +11,10 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist
 from scipy.special import softmax
 
-from ergode.core.errors import InputError
+from ergode.core.errors import InputError, check_count
 from ergode.core.markov import check_transition, stationary_law
 from ergode.core.types import Bools, Floats, Ints
-from ergode.networks.graph import GrowingGraph
+from ergode.networks.graph import as_graph
 
 MOST_COMMUNITIES = 5_000
 
@@ -82,7 +82,7 @@ def estimate_connectivity(graph: Any, labels: ArrayLike, n_communities: int | No
     >>> estimate_connectivity(path, [0, 0, 1, 1]).tolist()
     [[1.0, 0.25], [0.25, 1.0]]
     """
-    graph = _as_graph(graph)
+    graph = as_graph(graph)
     labels, k = _check_labels(labels, n_communities)
     if (n := len(labels)) != graph.n_nodes:
         raise InputError(f"Give one label for each of the {graph.n_nodes:,} nodes; got {n:,}.")
@@ -123,7 +123,7 @@ def plugin_links(graph: Any, labels: ArrayLike, steps: int = 1) -> Floats:
 
     `graph` is a `GrowingGraph`, whose breaks are respected, or a square matrix in arrival order.
     """
-    graph = _as_graph(graph)
+    graph = as_graph(graph)
     connectivity = estimate_connectivity(graph, labels)
     return posterior_links(labels, estimate_transition(labels, breaks=graph.breaks), connectivity, steps)
 
@@ -172,7 +172,7 @@ def signal_to_noise(n_nodes: int, transition: ArrayLike, connectivity: ArrayLike
     32.0
     """
     transition, connectivity = _check_model(transition, connectivity)
-    _check_count(n_nodes, "n_nodes")
+    check_count(n_nodes, "n_nodes")
     if len(transition) < 2:
         raise InputError("The signal-to-noise ratio needs two communities or more.")
     signal = n_nodes * stationary_law(transition).min() * pdist(connectivity, "sqeuclidean").min()
@@ -220,20 +220,11 @@ def posterior_newcomer(
 
 
 def _law_ahead(transition: Floats, state: int, steps: int) -> Floats:
-    _check_count(steps, "steps")
+    check_count(steps, "steps")
     # Powers magnify any error in the row sums. The remainder keeps the phase of a chain of period up to 16.
     exact = transition / transition.sum(1, keepdims=True)
     law = np.linalg.matrix_power(exact, min(int(steps), 720_720 * 2**20 + int(steps) % 720_720))[state]
     return law / law.sum()
-
-
-def _as_graph(graph: Any) -> GrowingGraph:
-    return graph if isinstance(graph, GrowingGraph) else GrowingGraph.from_adjacency(graph)
-
-
-def _check_count(count: int, name: str) -> None:
-    if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 1:
-        raise InputError(f"{name} must be a whole number, 1 or more; got {count!r}.")
 
 
 def _check_indices(values: ArrayLike, bound: int, name: str) -> Ints:
@@ -246,9 +237,7 @@ def _check_indices(values: ArrayLike, bound: int, name: str) -> Ints:
 
 def _check_labels(labels: ArrayLike, k: int | None) -> tuple[Ints, int]:
     if k is not None:
-        _check_count(k, "n_communities")
-        if k > MOST_COMMUNITIES:
-            raise InputError(f"There are {k:,} communities; the limit is {MOST_COMMUNITIES:,}.")
+        check_count(k, "The number of communities", MOST_COMMUNITIES)
     labels = _check_indices(labels, k or MOST_COMMUNITIES, "labels")
     if labels.size == 0:
         raise InputError("labels is empty; give one label for each node.")

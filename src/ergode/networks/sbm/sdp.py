@@ -7,10 +7,10 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.spatial.distance import pdist, squareform
 
-from ergode.core.errors import InputError
+from ergode.core.errors import InputError, check_count
 from ergode.core.threads import single_threaded_blas
 from ergode.core.types import Floats, Ints, Seed
-from ergode.networks.graph import GrowingGraph
+from ergode.networks.graph import as_graph
 
 # The matrices are dense, and both the proof of optimality and the rounding take time of order n³.
 MOST_NODES = 3_000
@@ -97,15 +97,14 @@ def relaxed_kmeans(graph: Any, k: int, *, beta: float | None = None, tolerance: 
     >>> abs(relaxed_kmeans(star, 2).matrix).round(2).tolist()
     [[1.0, 0.0, 0.0], [0.0, 0.5, 0.5], [0.0, 0.5, 0.5]]
     """
-    graph = graph if isinstance(graph, GrowingGraph) else GrowingGraph.from_adjacency(graph)
+    graph = as_graph(graph)
     n = graph.n_nodes
     if n > MOST_NODES:
         raise InputError(
             f"The graph has {n:,} nodes; the limit of the semidefinite programme is {MOST_NODES:,}. "
             'Use the default method, "belief".'
         )
-    if isinstance(k, bool) or not isinstance(k, int | np.integer) or not 1 <= k <= n:
-        raise InputError(f"The number of communities must be a whole number from 1 to {n}; got {k!r}.")
+    check_count(k, "The number of communities", n)
     k = int(k)
     if beta is None:
         mean_degree = 2 * graph.n_edges / max(n - 1, 1)
