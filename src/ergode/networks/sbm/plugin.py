@@ -12,9 +12,10 @@ from scipy.spatial.distance import pdist
 from scipy.special import softmax
 
 from ergode.core.errors import InputError, check_count
-from ergode.core.markov import check_transition, stationary_law
+from ergode.core.markov import stationary_law
 from ergode.core.types import Bools, Floats, Ints
 from ergode.networks.graph import as_graph
+from ergode.networks.sbm.simulate import check_model
 
 MOST_COMMUNITIES = 5_000
 
@@ -113,7 +114,7 @@ def posterior_links(
     >>> posterior_links([1, 0], [[0.75, 0.25], [0.5, 0.5]], [[1, 0], [0, 0.5]]).tolist()
     [0.125, 0.75]
     """
-    transition, connectivity = _check_model(transition, connectivity)
+    transition, connectivity = check_model(transition, connectivity)
     labels, _ = _check_labels(labels, len(transition))
     return (connectivity @ _law_ahead(transition, labels[-1], steps)).clip(0, 1)[labels]
 
@@ -171,7 +172,7 @@ def signal_to_noise(n_nodes: int, transition: ArrayLike, connectivity: ArrayLike
     >>> round(signal_to_noise(100, [[0.9, 0.1], [0.1, 0.9]], [[0.5, 0.1], [0.1, 0.5]]), 6)
     32.0
     """
-    transition, connectivity = _check_model(transition, connectivity)
+    transition, connectivity = check_model(transition, connectivity)
     check_count(n_nodes, "n_nodes")
     if len(transition) < 2:
         raise InputError("The signal-to-noise ratio needs two communities or more.")
@@ -206,7 +207,7 @@ def posterior_newcomer(
     >>> posterior_newcomer([0, 1], half, [[0.6, 0.2], [0.2, 0.6]], linked=[0]).round(2).tolist()
     [0.75, 0.25]
     """
-    transition, connectivity = _check_model(transition, connectivity)
+    transition, connectivity = check_model(transition, connectivity)
     labels, k = _check_labels(labels, len(transition))
     linked = np.unique(_check_indices(linked, len(labels), "linked"))
     unlinked = np.unique(_check_indices(unlinked, len(labels), "unlinked"))
@@ -249,13 +250,3 @@ def _check_flags(flags: ArrayLike, n: int, name: str) -> Bools:
     if array.shape != (n,) or not ((array == 0) | (array == 1)).all():
         raise InputError(f"{name} must hold True or False for each of the {n:,} nodes.")
     return array.astype(bool, copy=False)
-
-
-def _check_model(transition: ArrayLike, connectivity: ArrayLike) -> tuple[Floats, Floats]:
-    transition, matrix = check_transition(transition), np.asarray(connectivity, np.float64)
-    valid = matrix.shape == transition.shape and ((matrix >= 0) & (matrix <= 1)).all()
-    if not valid or not np.allclose(matrix, matrix.T, rtol=1e-9, atol=0):
-        raise InputError(
-            f"The connectivity matrix must be symmetric, of shape {transition.shape} and from 0 to 1."
-        )
-    return transition, matrix

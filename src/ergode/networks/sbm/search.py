@@ -101,9 +101,8 @@ class Search:
         self._keep([current] + [self._shrink(found) for found in self._race(starts, current)])
         self.gain, self._rounds = self.best.score - current.score, self._rounds + 1
         # A real network has ever finer structure to find. Stop when it adds little to what is known.
-        enough = (
-            0.01 * (self.best.score - min(self.scores.values())) if k >= 12 and not self.best.settled else 0
-        )
+        untidy = k >= 12 and self.problem.degree_corrected and not self.best.settled
+        enough = 0.01 * (self.best.score - min(self.scores.values())) if untidy else 0
         self.done = self.gain < max(1 + 10 * self.problem.tolerance, enough) or self._rounds == _MOST_ROUNDS
 
     def _keep(self, found: list[Candidate]) -> None:

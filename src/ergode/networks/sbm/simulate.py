@@ -66,16 +66,7 @@ def simulate_sbm(
     >>> drawn.graph.n_nodes, drawn.labels.shape
     (500, (500,))
     """
-    transition = check_transition(transition)
-    connectivity = np.asarray(connectivity, np.float64)
-    if connectivity.shape != transition.shape:
-        raise InputError(
-            f"The connectivity matrix must have the transition matrix's shape {transition.shape}."
-        )
-    if not ((connectivity >= 0) & (connectivity <= 1)).all():
-        raise InputError("The connectivity matrix must hold probabilities from 0 to 1.")
-    if not np.allclose(connectivity, connectivity.T, rtol=1e-9, atol=0):
-        raise InputError("The connectivity matrix must be symmetric, since links have no direction.")
+    transition, connectivity = check_model(transition, connectivity)
     check_count(n_nodes, "n_nodes", MOST_EDGES)
     if not 0 <= degree_spread <= 10 or (degree_spread and degree_factors is not None):
         raise InputError("Give either degree_spread, from 0 to 10, or degree_factors.")
@@ -88,6 +79,18 @@ def simulate_sbm(
         raise InputError("degree_factors must hold one finite number, zero or more, for each node.")
     adjacency = sample_edges(labels, theta, connectivity, rng)
     return SimulatedSBM(GrowingGraph.from_adjacency(adjacency), labels, theta)
+
+
+def check_model(transition: ArrayLike, connectivity: ArrayLike) -> tuple[Floats, Floats]:
+    """Return P and Q as arrays, or say what is wrong with them."""
+    moves, links = check_transition(transition), np.asarray(connectivity, np.float64)
+    if links.shape != moves.shape:
+        raise InputError(f"The connectivity matrix must have the transition matrix's shape {moves.shape}.")
+    if not ((links >= 0) & (links <= 1)).all():
+        raise InputError("The connectivity matrix must hold probabilities from 0 to 1.")
+    if not np.allclose(links, links.T, rtol=1e-9, atol=0):
+        raise InputError("The connectivity matrix must be symmetric, since links have no direction.")
+    return moves, links
 
 
 def sample_edges(labels: Ints, theta: Floats, connectivity: Floats, rng: np.random.Generator) -> csr_array:

@@ -1,0 +1,14 @@
+from .agreement import misclassification as misclassification
+from .backtest import Backtest as Backtest
+from .dynamics import DynamicsTest as DynamicsTest
+from .graph import GrowingGraph as GrowingGraph
+from .proximity import ProximityGraph as ProximityGraph
+from .proximity import proximity_graph as proximity_graph
+from .purchases import CoPurchaseGraph as CoPurchaseGraph
+from .purchases import Purchases as Purchases
+from .recommend import Recommendation as Recommendation
+from .recommend import Recommender as Recommender
+from .sbm.estimator import MarkovSBM as MarkovSBM
+from .sbm.reliable import ReliableSBM as ReliableSBM
+from .sbm.simulate import SimulatedSBM as SimulatedSBM
+from .sbm.simulate import simulate_sbm as simulate_sbm

@@ -1,0 +1,15 @@
+from .confusion import ConfusionChoice as ConfusionChoice
+from .confusion import choose_by_confusion as choose_by_confusion
+from .plugin import bayes_classifier as bayes_classifier
+from .plugin import estimate_connectivity as estimate_connectivity
+from .plugin import estimate_stationary as estimate_stationary
+from .plugin import estimate_transition as estimate_transition
+from .plugin import link_risk as link_risk
+from .plugin import plugin_classifier as plugin_classifier
+from .plugin import plugin_links as plugin_links
+from .plugin import posterior_links as posterior_links
+from .plugin import posterior_newcomer as posterior_newcomer
+from .plugin import signal_to_noise as signal_to_noise
+from .sdp import Relaxation as Relaxation
+from .sdp import relaxed_kmeans as relaxed_kmeans
+from .sdp import sdp_labels as sdp_labels
