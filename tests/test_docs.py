@@ -1,4 +1,4 @@
-"""The code on the pages that need no files of their own runs, and every link between pages leads somewhere."""
+"""The code on the pages that need no files runs, and every link between pages leads somewhere."""
 
 import re
 from pathlib import Path
