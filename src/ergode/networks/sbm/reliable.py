@@ -8,12 +8,12 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClusterMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from ergode.core.errors import InputError
+from ergode.core.errors import InputError, check_count
 from ergode.core.hmm import FLOOR
 from ergode.core.lanes import padded
 from ergode.core.markov import forward_backward
 from ergode.core.types import Bools, Floats, Seed
-from ergode.networks.graph import GrowingGraph
+from ergode.networks.graph import GrowingGraph, as_graph
 from ergode.networks.sbm.clusterers import encode_labels, given_labels, leiden, restrict, run_clusterer
 from ergode.networks.sbm.confusion import MAX_ITER, START_ERROR, TOL, check_start_error, learn_confusion
 from ergode.networks.sbm.estimator import MarkovSBM
@@ -97,7 +97,7 @@ class ReliableSBM(ClusterMixin, BaseEstimator):
         `connectivity_` do not see them, but they keep their places in the chain.
         """
         self._check()
-        graph = X if isinstance(X, GrowingGraph) else GrowingGraph.from_adjacency(X)
+        graph = as_graph(X)
         trusted = np.ones(graph.n_nodes, np.bool_)
         trusted[graph.positions(unreliable)] = False
         if not trusted.any():
@@ -123,8 +123,7 @@ class ReliableSBM(ClusterMixin, BaseEstimator):
 
     def _check(self) -> None:
         check_start_error(self.start_error)
-        if not isinstance(self.max_iter, int | np.integer) or self.max_iter < 1:
-            raise InputError(f"max_iter must be a whole number, 1 or more; got {self.max_iter!r}.")
+        check_count(self.max_iter, "max_iter")
         if not isinstance(self.tol, Real) or np.isnan(self.tol):
             raise InputError(f"tol must be a number; got {self.tol!r}.")
 
@@ -148,9 +147,10 @@ class ReliableSBM(ClusterMixin, BaseEstimator):
         This is the sum over a, b of P(c_i = a, c_new = b | labels) Q[a, b].
         """
         check_is_fitted(self)
+        check_count(steps, "steps")
         matrices, theta = (self.transition_, self.connectivity_), np.ones(self.graph_.n_nodes)
         tail = self._evidence[self.observed_], self.graph_.breaks
-        return link_probabilities(self.membership_, theta, *matrices, *tail, _check_steps(steps))
+        return link_probabilities(self.membership_, theta, *matrices, *tail, steps)
 
     def predict_newcomer(self, linked: Any, unlinked: Any = (), steps: int = 1) -> Floats:
         """The law of the community of the node `steps` arrivals after the last, given some of its pairs.
@@ -165,11 +165,10 @@ class ReliableSBM(ClusterMixin, BaseEstimator):
         steps : int, default 1
         """
         check_is_fitted(self)
+        check_count(steps, "steps")
         graph, k = self.graph_, self.n_communities_
-        ahead = np.linalg.matrix_power(self.transition_, _check_steps(steps))
-        yes, no = np.unique(graph.positions(linked)), np.unique(graph.positions(unlinked))
-        if len(both := np.intersect1d(yes, no)):
-            raise InputError(f"Node {graph.nodes[both].tolist()[0]!r} is given as both linked and unlinked.")
+        ahead = np.linalg.matrix_power(self.transition_, min(steps, 2**40))
+        yes, no = graph.observed_pairs(linked, unlinked)
         seen = np.concatenate([yes, no])
         first = int(seen.min(initial=graph.n_nodes - 1))
         rows = padded(self._evidence)[self.observed_[first:]]
@@ -192,9 +191,3 @@ class ReliableSBM(ClusterMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.sparse = tags.input_tags.positive_only = True
         return tags
-
-
-def _check_steps(steps: int) -> int:
-    if isinstance(steps, bool) or not isinstance(steps, int | np.integer) or steps < 1:
-        raise InputError(f"steps must be a whole number, 1 or more; got {steps!r}.")
-    return min(int(steps), 2**40)
