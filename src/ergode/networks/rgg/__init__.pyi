@@ -1,0 +1,16 @@
+from .links import LinkCurve as LinkCurve
+from .links import baseline_risks as baseline_risks
+from .links import bayes_classifier as bayes_classifier
+from .links import link_curve as link_curve
+from .links import posterior_links as posterior_links
+from .links import random_classifier as random_classifier
+from .links import uniform_classifier as uniform_classifier
+from .shapes import THESIS_PAIRS as THESIS_PAIRS
+from .shapes import bimodal_latitude as bimodal_latitude
+from .shapes import cap_latitude as cap_latitude
+from .shapes import central_latitude as central_latitude
+from .shapes import heaviside as heaviside
+from .shapes import rayleigh as rayleigh
+from .shapes import rising_latitude as rising_latitude
+from .simulate import SimulatedRGG as SimulatedRGG
+from .simulate import simulate_rgg as simulate_rgg
