@@ -100,7 +100,7 @@ def uniform_latitude(t: ArrayLike, d: int) -> Floats:
 
     Examples
     --------
-    >>> float(uniform_latitude(0.3, 3))
+    >>> float(uniform_latitude(0.3, 3).round(6))
     0.5
     """
     check_dimension(d)

@@ -32,8 +32,8 @@ def link_curve(envelope: Zonal, latitude: Zonal | None, dimension: int, steps: i
     """η(s), the probability that a future node links to one at inner product s with the last (Eq. 3.14).
 
     The walk and the envelope share their eigenfunctions, so η has the eigenvalues p_k (E P_k(r))^steps. Up to
-    13 dimensions or so, the series resolves a hundredth of a radian: a step in the envelope is blurred by
-    that much if the walk moves less.
+    11 dimensions, the series resolves a hundredth of a radian: a step in the envelope is blurred by
+    that much if the walk moves less. In more dimensions the series is shorter and the blur wider.
 
     Parameters
     ----------

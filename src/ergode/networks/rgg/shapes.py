@@ -50,7 +50,7 @@ def cap_latitude(threshold: float, dimension: int) -> Zonal:
 
     Examples
     --------
-    >>> cap_latitude(0.5, 3)([0, 0.75]).tolist()
+    >>> cap_latitude(0.5, 3)([0, 0.75]).round(6).tolist()
     [0.0, 2.0]
     """
     check_dimension(dimension)
