@@ -1,3 +1,7 @@
+from .eigenclusters import choose_dimension as choose_dimension
+from .eigenclusters import delta2 as delta2
+from .eigenclusters import heic as heic
+from .eigenclusters import scchei as scchei
 from .links import LinkCurve as LinkCurve
 from .links import baseline_risks as baseline_risks
 from .links import bayes_classifier as bayes_classifier
@@ -14,3 +18,6 @@ from .shapes import rayleigh as rayleigh
 from .shapes import rising_latitude as rising_latitude
 from .simulate import SimulatedRGG as SimulatedRGG
 from .simulate import simulate_rgg as simulate_rgg
+from .spectral import SpectralFit as SpectralFit
+from .spectral import fit_spectral as fit_spectral
+from .spectral import kernel_latitude as kernel_latitude
