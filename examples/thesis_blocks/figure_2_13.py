@@ -11,7 +11,7 @@ def errors(drawn):
     }
 
 
-options = command_line(__doc__, graphs=50)
+options = command_line(__doc__, graphs=40)
 sizes = [40, 60] if options.quick else [20, 40, 70, 100, 130, 160]
 tables = []
 for n in sizes:

@@ -26,7 +26,7 @@ def rejects(drawn, null_statistics):
     return {"published": published <= 0.05, "default": default <= 0.05}
 
 
-options = command_line(__doc__, graphs=60)
+options = command_line(__doc__, graphs=50)
 sizes = [40] if options.quick else [30, 45, 60, 80, 120]
 power, level = [], []
 for n in sizes:

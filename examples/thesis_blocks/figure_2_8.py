@@ -4,6 +4,8 @@ The teams have no order of arrival, which the jump in confusion needs, and the t
 The picture uses that of the file. The script also counts how often each rule finds 6 in random orders.
 """
 
+import warnings
+
 import igraph
 import numpy as np
 from choice import choose, draw_criteria
@@ -17,7 +19,8 @@ CONFERENCES = [0, 1, 2, 3, 4, 6]
 options = command_line(__doc__, graphs=20, football="Mark Newman's football.gml")
 if not options.football.is_file():
     raise SystemExit(f"There is no file {options.football}; give the path of football.gml.")
-games = igraph.Graph.Read_GML(str(options.football))
+with warnings.catch_warnings(action="ignore"):  # igraph remarks on the & of "TexasA&M"
+    games = igraph.Graph.Read_GML(str(options.football))
 games = games.subgraph(games.vs.select(value_in=CONFERENCES))
 adjacency, conference = games.get_adjacency_sparse(), np.array(games.vs["value"])
 
