@@ -62,6 +62,10 @@ def network(
             case_sensitive=False, help="Take arrival from the edges' times, the ids, the rows or nothing."
         ),
     ] = None,
+    bipartite: Annotated[
+        bool | None,
+        Option("--bipartite/--no-bipartite", help="Whether a source and a target with one id are two nodes."),
+    ] = None,
     header: Annotated[
         bool | None, Option("--header/--no-header", help="Whether the first row holds names.")
     ] = None,
@@ -111,6 +115,7 @@ def network(
             nodes,
             order.value if order else None,
             node_time=node_time,
+            bipartite=bipartite,
             header=header,
             date_format=date_format,
             decimal=decimal,

@@ -27,11 +27,14 @@ class Columns(Protocol):
     def is_dated(self, column: int) -> bool:
         """Whether the column holds dates, as opposed to numbers or other text."""
 
+    def is_clock(self, column: int) -> bool:
+        """Whether the column holds times of day, such as 09:30."""
+
     def codes(self, *columns: int) -> tuple[NDArray[Any], list[Ints]]:
         """The distinct values of the columns together, and each column as positions among them."""
 
-    def times(self, column: int, *, allow_missing: bool = False) -> NDArray[Any]:
-        """The column as numbers or datetime64."""
+    def times(self, column: int, *, clock: int | None = None, allow_missing: bool = False) -> NDArray[Any]:
+        """The column as numbers or datetime64. `clock` is a column with the time of day of its dates."""
 
 
 def plain(name: str) -> str:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ergode.core.calendar import CLOCK
 from ergode.core.columns import spell_options
 from ergode.core.errors import InputError
 from ergode.core.factorize import take_times
@@ -70,8 +71,14 @@ class Cells:
         self._text = f"(SELECT {field}::VARCHAR AS x FROM cells)"
 
     def look_dated(self) -> bool:
-        first = f"(FROM {self._text} WHERE x IS NOT NULL LIMIT 1)"
-        return self._find(_matches(_DATED), first) is not None
+        return self._begin_like(_DATED)
+
+    def look_like_clocks(self) -> bool:
+        return self._begin_like(CLOCK)
+
+    def _begin_like(self, pattern: str) -> bool:
+        first = f"(FROM {self._text} WHERE x NOT IN {MISSING} LIMIT 1)"
+        return self._find(_matches(pattern), first) is not None
 
     def times(self) -> NDArray[Any]:
         """Numbers or datetime64 in UTC. NaN or NaT stands for an empty cell, or one that says NA."""

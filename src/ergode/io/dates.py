@@ -53,8 +53,10 @@ def read_days(examples: Mapping[str, str], order: str | None, label: str) -> NDA
 def _read_day(text: str, order: str) -> date | None:
     """A four-digit year in front, or a month's name, overrules `order`."""
     text = _FILLER.sub(" ", text.lower())
-    if compact := re.fullmatch(r"(\d{4})(\d\d)(\d\d)", text):
-        return _read_day(" ".join(compact.groups()), "ymd") if order == "ymd" else None
+    if compact := re.fullmatch(
+        r"(\d{4})(\d\d)(\d\d)" if order == "ymd" else r"(\d\d?)(\d\d)((?:1[89]|20)\d\d)", text
+    ):
+        text = " ".join(compact.groups())
     parts = re.findall(r"\d+|[^\W\d_]+|[:+]", text)
     named = [i for i, part in enumerate(parts) if part in _MONTHS]
     parts = [_MONTHS.get(part, part) for part in parts]

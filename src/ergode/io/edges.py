@@ -3,14 +3,15 @@
 import re
 from collections.abc import Container
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ergode.core.columns import Column, spell_options
 from ergode.core.errors import InputError
-from ergode.core.factorize import factorize
 from ergode.core.types import Seed
 from ergode.io.cells import Spelling
 from ergode.io.files import FilePath, read_bytes
@@ -34,6 +35,7 @@ def read_edges(
     order: str | None = None,
     *,
     node_time: Column | None = None,
+    bipartite: bool | None = None,
     header: bool | None = None,
     date_format: str | None = None,
     decimal: str | None = None,
@@ -55,6 +57,9 @@ def read_edges(
         there is one, else first appearance among the edges) or from nothing, whatever else is given.
     node_time : str or int, optional
         The column of arrival times in the node table.
+    bipartite : bool, optional
+        Whether sources and targets are different nodes even where their ids are equal, as users and items
+        are. They become ``left:1`` and ``right:1``.
     header : bool, optional
         Whether the first row of the edge file holds names, for when that cannot be told.
     date_format : str, optional
@@ -81,10 +86,14 @@ def read_edges(
         raise InputError("node_time names a column of the node table; give that with nodes= (--nodes).")
     data = read_bytes(path)
     if kind := markup_format(data):
-        if source is not None or target is not None:
-            raise InputError(f"{name} is {kind}, which has no columns; leave out source and target.")
+        if source is not None or target is not None or bipartite:
+            raise InputError(
+                f"{name} is {kind}, which has no columns; leave out source, target and bipartite."
+            )
         records = read_markup(data, name, kind, time, order)
-        if (listed := _node_list(nodes, node_time, order, spelling, set(records.ids))) is not None:
+        if (
+            listed := _node_list(nodes, node_time, order, spelling, set(records.ids), records.ids)
+        ) is not None:
             if records.origin(order) == "nodes" and listed.time is None:
                 raise InputError(f"{name} has times for its nodes and the node table has none; leave it out.")
             records = replace(records, nodes=listed)
@@ -94,25 +103,30 @@ def read_edges(
         del data
         try:
             with opened as table:
-                listed = _node_list(nodes, node_time, order, spelling, table)
-                bipartite = _name_konect_columns(table)
-                records = edge_records(table, source, target, time, listed, order)
+                if _name_konect_columns(table) and bipartite is None:
+                    bipartite = True
+                list_nodes = partial(_node_list, nodes, node_time, order, spelling, table)
+                records = edge_records(table, source, target, time, list_nodes, order, bipartite)
         except UnclearHeader as error:
             choices = f"{spell_options(header=True)} or {spell_options(header=False)}"
             raise InputError(f"{error}; say which with {choices}.") from None
         records = replace(records, ignored=records.ignored + _titles(table))
-        records = _separate_sides(records) if bipartite else records
     return GrowingGraph.from_records(_match_id_types(records), order=order, rng=rng)
 
 
 def _node_list(
-    nodes: Any, time: Column | None, order: str | None, spelling: Spelling, ids: Container[str]
+    nodes: Any,
+    time: Column | None,
+    order: str | None,
+    spelling: Spelling,
+    cells: Container[str],
+    ids: NDArray[Any],
 ) -> NodeList | None:
     if not isinstance(nodes, str | PathLike):
-        return convert.node_list(nodes, order, time)
+        return convert.node_list(nodes, order, ids, time)
     words = NODE_WORDS | asked_names(time)
     try:
-        with open_table(read_bytes(nodes), str(nodes), words=words, values=ids, spelling=spelling) as table:
+        with open_table(read_bytes(nodes), str(nodes), words=words, values=cells, spelling=spelling) as table:
             listed = node_records(table, time, order)
     except UnclearHeader as error:
         raise InputError(f"{error}; give it a header in which the column of ids is named 'id'.") from None
@@ -129,13 +143,6 @@ def _name_konect_columns(table: Table) -> bool:
     if konect and not any(table.names) and len(table.names) <= 4:
         table.names = ["source", "target", "weight", "time"][: len(table.names)]
     return konect is not None and konect[1] == "bip"
-
-
-def _separate_sides(records: Records) -> Records:
-    """Each side of a bipartite KONECT network counts its nodes from 1, so equal ids are different nodes."""
-    left, right = ("left:" + records.ids)[records.source], ("right:" + records.ids)[records.target]
-    ids, (source, target) = factorize([left, right])
-    return replace(records, ids=ids, source=source, target=target)
 
 
 def _match_id_types(records: Records) -> Records:

@@ -41,6 +41,8 @@ class Layout:
         The fields to expect in a row, counting empty ones after the last column.
     titles, comments : list of str
         What stood above the table.
+    may_repeat : bool
+        Whether a row that reads like the header is a copy of it, and not data.
     """
 
     body: str
@@ -49,6 +51,7 @@ class Layout:
     n_fields: int
     titles: list[str]
     comments: list[str]
+    may_repeat: bool
 
 
 def find_layout(
@@ -75,15 +78,13 @@ def find_layout(
     first, has_header = top.find(header)
     names = rows[first] if has_header else []
     start = lines[first].end() if has_header else lines[first].start()
-    body = text[start:]
-    if has_header and _n_known(names, words) >= 2:
-        # Files that were joined end to end repeat their header.
-        body = body.replace(f"\n{lines[first][0]}\n", "\n")
+    may_repeat = _n_known(names, words) >= 2 or any(top.is_only_a_name(cell, first) for cell in names)
     if not has_header and header is None and comments:
         names = _names_in_comment(comments[-1], separator, top.width, words)
     names = names or [""] * top.width
     titles = [" ".join(filter(None, row)) for row in rows[:first]]
-    return Layout(body, separator, names, max(len(names), *map(len, rows[first:])), titles, comments)
+    n_fields = max(len(names), *map(len, rows[first:]))
+    return Layout(text[start:], separator, names, n_fields, titles, comments, may_repeat)
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,9 @@ class _Top:
             return 0, False
         return first, has_header
 
+    def is_only_a_name(self, cell: str, i: int) -> bool:
+        return bool(cell) and not _is_value(cell) and not self._recurs(cell, i)
+
     def _is_full(self, row: list[str], width: int, filled: int) -> bool:
         return _n_filled(row) >= filled and (self.separator != " " or len(row) == width)
 
@@ -152,7 +156,9 @@ class _Top:
         pattern = re.compile(rf"{word}(?:(?<=[{edge}]{word})|(?<=[{edge}] {word})) *(?![^{edge}])")
         for found in pattern.finditer(self.text, self.lines[i].end()):
             start = self.text.rfind("\n", 0, found.start()) + 1
-            if not self.text.startswith(self.lines[i][0] + "\n", start):
+            line = _LINE.match(self.text, start)
+            row = _split(line[0].lstrip("\ufeff"), self.separator) if line else []
+            if list(map(str.lower, row)) != list(map(str.lower, self.rows[i])):
                 return True
         return False
 

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ergode.core.columns import Column, bare_name, column_label
+from ergode.core.calendar import hidden_dates
+from ergode.core.columns import Column, bare_name, column_label, spell_options
 from ergode.core.errors import InputError
 from ergode.core.factorize import factorize
 from ergode.core.types import Ints
@@ -62,6 +63,9 @@ class Table:
     def is_dated(self, column: int) -> bool:
         return self._cells(column).look_dated()
 
+    def is_clock(self, column: int) -> bool:
+        return self._cells(column).look_like_clocks()
+
     def codes(self, *columns: int) -> tuple[NDArray[Any], list[Ints]]:
         """The distinct values of the columns, as text or a Parquet file's integers, and their positions."""
         for column in columns:
@@ -86,11 +90,18 @@ class Table:
             raise InputError(f"A value in {self.name} runs over lines ({broken!r:.60}); close its quote.")
         return np.asarray(texts), [self._look_up(field) for field in fields]
 
-    def times(self, column: int, *, allow_missing: bool = False) -> NDArray[Any]:
+    def times(self, column: int, *, clock: int | None = None, allow_missing: bool = False) -> NDArray[Any]:
         """The column as integers, floats or datetime64 in UTC, with NaN or NaT where it is empty."""
-        times = self._cells(column).times()
+        times = self._cells(column, clock).times()
         if not allow_missing and np.isnan(times).any():
             self._require(column, MISSING)
+            self._require(column if clock is None else clock, MISSING)
+        if hidden := hidden_dates(times, self.names[column]):
+            choices = " or ".join(spell_options(date_format=pattern) for pattern in hidden[1])
+            raise InputError(
+                f"In {self.name}, {column_label(self.names, column)} seems to hold {hidden[0]}, which do not "
+                f"sort as numbers; read them with {choices}."
+            )
         return times
 
     def numbers(self, column: int) -> NDArray[Any]:
@@ -106,9 +117,14 @@ class Table:
         )
         return self._database.sql("FROM ids").fetchnumpy()["id"].tolist(), self._look_up(text)
 
-    def _cells(self, column: int) -> Cells:
-        label = f"{column_label(self.names, column)} of {self.name}"
-        return Cells(self._database, self._fields[column], label, self._spelling, self._separator == ";")
+    def _cells(self, column: int, clock: int | None = None) -> Cells:
+        field, label = self._fields[column], column_label(self.names, column)
+        if clock is not None:
+            day, hour = f"{field}::VARCHAR", f"{self._fields[clock]}::VARCHAR"
+            joined = f"regexp_replace({day}, '[ T]00:00(:00)?$', '') || ' ' || {hour}"
+            field = f"if({day} IN {MISSING} OR {hour} IN {MISSING}, NULL, {joined})"
+            label += f" with {column_label(self.names, clock)}"
+        return Cells(self._database, field, f"{label} of {self.name}", self._spelling, self._separator == ";")
 
     def _require(self, column: int, missing: str = "('')") -> None:
         field = self._fields[column]
@@ -153,6 +169,12 @@ class Table:
         # Trimming is slow, and few cells need it.
         padded = " OR ".join(f"prefix({{0}}, '{blank}') OR suffix({{0}}, '{blank}')" for blank in blanks)
         trim = f"if({padded}, nullif(trim({{0}}, '{blanks}'), ''), {{0}}) AS {{0}}" if blanks else "{0}"
+        # Files that were joined end to end repeat their header, perhaps after a byte order mark.
+        same = [
+            f"lower(trim({field}, '\ufeff\"')) IS NOT DISTINCT FROM lower({literal(name)})"
+            for field, name in zip(fields, layout.names if layout.may_repeat else [], strict=False)
+            if name
+        ]
         # DuckDB cannot pad short rows in parallel when a quoted field may hold a line break.
         self._database.execute(f"""
             CREATE TABLE cells AS FROM (
@@ -160,7 +182,7 @@ class Table:
                     {literal(str(path))}, auto_detect = false, header = false, columns = {{{types}}},
                     delim = {literal(layout.separator)}, quote = '"', escape = '"', new_line = '\\n',
                     null_padding = true, strict_mode = true, parallel = {not quoted})
-            ) WHERE coalesce({", ".join(fields)}) <> '{_END}'""")
+            ) WHERE coalesce({", ".join(fields)}) <> '{_END}' AND NOT ({" AND ".join(same) or "false"})""")
         width = len(layout.names)
         uneven = [f"{field} IS NOT NULL" for field in fields[width:]]
         if layout.separator == " ":

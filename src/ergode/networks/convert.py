@@ -1,19 +1,23 @@
 """Records from Python objects: sequences, data frames, and networkx and igraph graphs."""
 
+import re
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ergode.core.calendar import CLOCK, hidden_dates
 from ergode.core.columns import Column, column_label
 from ergode.core.errors import InputError
 from ergode.core.factorize import factorize, take_times
 from ergode.core.types import Ints
 from ergode.networks.records import NodeList, Records
 from ergode.networks.roles import node_records
+from ergode.networks.sides import settle_sides
 
 Attributes = Mapping[str, Sequence[Any]]
 
@@ -39,18 +43,35 @@ class Frame:
     def is_dated(self, column: int) -> bool:
         return self._series(column).dtype.is_temporal()
 
+    def is_clock(self, column: int) -> bool:
+        return any(re.fullmatch(CLOCK, str(cell)) for cell in self._series(column).drop_nulls().head(1))
+
     def codes(self, *columns: int) -> tuple[NDArray[Any], list[Ints]]:
         for column in columns:
             if self._series(column).null_count():
                 raise InputError(f"{self._label(column)} has missing ids; fill them or remove those rows.")
         return id_codes({self._label(column): self._series(column).to_numpy() for column in columns})
 
-    def times(self, column: int, *, allow_missing: bool = False) -> NDArray[Any]:
+    def times(self, column: int, *, clock: int | None = None, allow_missing: bool = False) -> NDArray[Any]:
         series = self._series(column)
         values = series.to_numpy()
         if values.dtype.kind == "O":
             values = np.where(series.is_null().to_numpy(), np.array(None), values)
-        return as_times(values, self._label(column), allow_missing=allow_missing)
+        if clock is not None:
+            # ISO 8601 wants two digits for the hour.
+            values = [
+                None
+                if _is_missing(day) or _is_missing(hour)
+                else f"{day!s:.10} " + re.sub(r"^(?=\d:)", "0", str(hour))
+                for day, hour in zip(values, self._series(clock), strict=True)
+            ]
+        times = as_times(values, self._label(column), allow_missing=allow_missing)
+        if hidden := hidden_dates(times, self.names[column]):
+            raise InputError(
+                f"{self._label(column)} seems to hold {hidden[0]}, which do not sort as numbers; "
+                f"convert them to datetimes, with the format {' or '.join(hidden[1])}."
+            )
+        return times
 
     def _series(self, column: int) -> Any:
         return self._frame.get_column(self._frame.columns[column])
@@ -59,25 +80,77 @@ class Frame:
         return f"{self.name}'s {column_label(self.names, column)}"
 
 
-def from_arrays(source: Any, target: Any, time: Any, nodes: NodeList | None) -> Records:
+def from_arrays(
+    source: Any, target: Any, time: Any, nodes: Any, order: str | None, bipartite: bool | None
+) -> Records:
     ids, (source, target) = id_codes({"source": source, "target": target})
     time = None if time is None else as_times(time, "time")
     lengths = [len(column) for column in (source, target, time) if column is not None]
     if len(set(lengths)) > 1:
         raise InputError(f"source, target and time need one entry an edge, but their lengths are {lengths}.")
-    return Records(ids, source, target, time, nodes)
+    records = settle_sides(Records(ids, source, target, time), bipartite)
+    return replace(records, nodes=node_list(nodes, order, records.ids))
 
 
-def node_list(nodes: Any, order: str | None, time: Column | None = None) -> NodeList | None:
-    """The `nodes` argument: ids in arrival order, a mapping from id to time, or a node table."""
+def node_list(
+    nodes: Any, order: str | None, ends: NDArray[Any], time: Column | None = None
+) -> NodeList | None:
+    """The `nodes` argument: ids in arrival order, a mapping from id to time, or a node table.
+
+    A pandas Series could be either of the first two, and `ends`, the ids among the edges, tell which.
+    """
     if nodes is None:
         return None
     if hasattr(type(nodes), "columns"):
         return node_records(Frame(nodes, "The node table"), time, order)
+    if hasattr(nodes, "iloc") and _is_indexed_by(nodes, ends):
+        ids, (codes,) = id_codes({"The index of nodes": nodes.index})
+        return NodeList("nodes", ids[codes], as_times(nodes, "nodes", allow_missing=True))
     ids, (codes,) = id_codes({"nodes": nodes})
     if isinstance(nodes, Mapping):
         return NodeList("nodes", ids[codes], as_times(nodes.values(), "nodes", allow_missing=True))
     return NodeList("nodes", ids[codes], bare=not isinstance(nodes, Set))
+
+
+def _is_indexed_by(series: Any, ends: NDArray[Any]) -> bool:
+    """Whether the ids are in the index rather than among the values."""
+    wanted = set(_spelled(ends))
+    index, values = _spelled(series.index), _spelled(series)
+    in_index, in_values = ((wanted <= set(part), not wanted.isdisjoint(part)) for part in (index, values))
+    if in_index == in_values and any(in_index) and not (index == values and series.is_monotonic_increasing):
+        raise InputError(
+            "nodes is a Series with ids both in its index and among its values; give nodes.to_dict() for a "
+            "mapping from id to time, or nodes.tolist() for ids in arrival order."
+        )
+    return in_index > in_values
+
+
+def _spelled(ids: Any) -> list[str]:
+    """Ids as text, in which 1, 1.0 and "1" are equal."""
+    return [str(value).removesuffix(".0") for value in ids.tolist()]
+
+
+def split_labels(matrix: Any) -> tuple[Any, NDArray[Any] | None]:
+    """A matrix and, if it is a labelled data frame, its ids. Graphs and tables of edges are refused."""
+    for library, mark in (("networkx", "adj"), ("igraph", "get_edgelist")):
+        if hasattr(type(matrix), mark):
+            raise InputError(
+                f"This is a graph from {library}; convert it with GrowingGraph.from_{library}(graph, time), "
+                "where time names the attribute that gives the order of arrival."
+            )
+    if not hasattr(type(matrix), "columns"):
+        return matrix, None
+    rows, columns = (
+        (_spelled(matrix.index), _spelled(matrix.columns)) if hasattr(matrix, "iloc") else ([], [])
+    )
+    place = {label: i for i, label in enumerate(columns)}
+    if not rows or len(place) < len(columns) or sorted(rows) != sorted(columns):
+        raise InputError(
+            "This data frame does not have the same ids, once each, on its rows and its columns; convert a "
+            "table of edges with GrowingGraph.from_frame(frame), or give a bare matrix as frame.to_numpy()."
+        )
+    ids, (codes,) = id_codes({"The index of the data frame": matrix.index})
+    return matrix.to_numpy()[:, [place[label] for label in rows]], ids[codes]
 
 
 def from_networkx(graph: Any, time: str | None) -> Records:

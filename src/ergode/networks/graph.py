@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -125,6 +125,7 @@ class GrowingGraph:
         *,
         nodes: Any = None,
         order: str | None = None,
+        bipartite: bool | None = None,
         rng: Seed = 0,
     ) -> Self:
         """Build the graph from the two ends of each edge.
@@ -141,10 +142,13 @@ class GrowingGraph:
         order : {"time", "id", "rows", "none"}, optional
             Take arrival from the edges' times, from the ids, from the rows (of `nodes` if given, else first
             appearance among the edges) or from nothing, whatever else is given.
+        bipartite : bool, optional
+            Whether sources and targets are different nodes even where their ids are equal, as users and
+            items are. They become ``left:1`` and ``right:1``.
         rng : int or Generator
             Breaks ties in arrival.
         """
-        records = convert.from_arrays(source, target, time, convert.node_list(nodes, order))
+        records = convert.from_arrays(source, target, time, nodes, order, bipartite)
         return cls.from_records(records, order=order, rng=rng)
 
     @classmethod
@@ -157,6 +161,7 @@ class GrowingGraph:
         *,
         nodes: Any = None,
         order: str | None = None,
+        bipartite: bool | None = None,
         rng: Seed = 0,
     ) -> Self:
         """Build the graph from a data frame (pandas, Polars, PyArrow, ...) with one edge a row.
@@ -164,8 +169,8 @@ class GrowingGraph:
         Columns go by name or by position from 1, and the usual names are found as in a file. The other
         arguments are those of `from_edges`.
         """
-        listed = convert.node_list(nodes, order)
-        records = edge_records(convert.Frame(frame), source, target, time, listed, order)
+        list_nodes = partial(convert.node_list, nodes, order)
+        records = edge_records(convert.Frame(frame), source, target, time, list_nodes, order, bipartite)
         return cls.from_records(records, order=order, rng=rng)
 
     @classmethod
@@ -190,11 +195,13 @@ class GrowingGraph:
         """Wrap a square sparse or dense matrix whose rows are in arrival order.
 
         A positive entry on either side of the diagonal is an edge. The matrix is never changed, and one that
-        already has the form of `adjacency` shares its memory with the graph.
+        already has the form of `adjacency` shares its memory with the graph. The labels of a pandas data
+        frame become the ids, and must be the same on its rows and its columns.
         """
+        matrix, ids = convert.split_labels(matrix)
         adjacency, folded = fold_matrix(matrix)
-        nodes = np.arange(adjacency.shape[0])
-        return cls(nodes, adjacency, "matrix", nodes == 0, folded)
+        places = np.arange(adjacency.shape[0])
+        return cls(places if ids is None else ids, adjacency, "matrix", places == 0, folded)
 
     @classmethod
     def from_records(cls, records: Records, *, order: str | None = None, rng: Seed = 0) -> Self:

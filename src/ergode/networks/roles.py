@@ -1,12 +1,17 @@
 """Which column of an edge or node table is which. Files and data frames follow the same rules."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ergode.core.columns import Column, Columns, bare_name, column_label, find_column, spell_options
 from ergode.core.errors import InputError
 from ergode.networks.records import NodeList, Records, check_order
+from ergode.networks.sides import settle_sides
 
 
 def _names(words: str, endings: str = "") -> frozenset[str]:
@@ -20,6 +25,8 @@ TARGET = _names(
 )
 TIME = _names("time timestamp ts t date datetime year unixtime unixts epoch created createdat", "utc s ms")
 ARRIVAL = _names("arrival arrived joined", "time date year order at")
+DAY = _names("date day")
+CLOCK = _names("time clock hour timeofday", "utc")
 WEIGHT = _names("weight weights value count rating sign")
 ID = _names("id node nodeid vertex vertexid nodes ids")
 NAME = _names("name label")
@@ -33,12 +40,12 @@ def edge_records(
     source: Column | None,
     target: Column | None,
     time: Column | None,
-    nodes: NodeList | None,
+    list_nodes: Callable[[NDArray[Any]], NodeList | None],
     order: str | None,
+    bipartite: bool | None,
 ) -> Records:
-    """Read an edge table. Its times are parsed only if they decide the order."""
+    """Read an edge table; `list_nodes` is given its ids. Times are parsed only if they decide the order."""
     order = check_order(order)
-    timed = order == "time" or (order is None and (nodes is None or nodes.time is None))
     given = {"source": source, "target": target, "time": time}
     role = {key: find_column(table, column, key) for key, column in given.items() if column is not None}
     if len(set(role.values())) < len(role):
@@ -55,20 +62,22 @@ def edge_records(
     if "time" not in role and not clocks and len(free()) > len(ends):
         clocks = [column for column in free() if not table.names[column] and table.is_dated(column)]
     if ends:
-        spare = {*clocks, *named(table.names, WEIGHT, free())}
+        spare = {*clocks, *named(table.names, WEIGHT | DAY | CLOCK if clocks else WEIGHT, free())}
         if any(table.names) and not table.names[0] and len(free()) - len(spare) > len(ends):
             spare.add(0)  # A data frame's index.
         rest = [column for column in free() if column not in spare]
         if len(rest) != len(ends):
             raise _unknown_ends(table, len(rest) < len(ends))
         role.update(zip(ends, rest, strict=True))
-    if timed and clocks:
-        role["time"] = _only(table, clocks, "time")
-    if not timed:
-        role.pop("time", None)
-    ids, (sources, targets) = table.codes(role["source"], role["target"])
-    times = table.times(role["time"]) if "time" in role else None
-    return Records(ids, sources, targets, times, nodes, tuple(column_label(table.names, i) for i in free()))
+    used = [role["source"], role["target"]]
+    ids, (sources, targets) = table.codes(*used)
+    records = settle_sides(Records(ids, sources, targets), bipartite, [table.names[i] for i in used])
+    nodes, times = list_nodes(records.ids), None
+    clocks = [role["time"]] if "time" in role else clocks
+    if clocks and (order == "time" or (order is None and (nodes is None or nodes.time is None))):
+        times, used = _read_times(table, clocks, used, "time", asked=time is not None)
+    ignored = tuple(column_label(table.names, i) for i in range(len(table.names)) if i not in used)
+    return replace(records, time=times, nodes=nodes, ignored=ignored)
 
 
 def node_records(table: Columns, time: Column | None, order: str | None) -> NodeList:
@@ -87,8 +96,7 @@ def node_records(table: Columns, time: Column | None, order: str | None) -> Node
     ids, (codes,) = table.codes(used[0])
     times = None
     if clocks and check_order(order) in (None, "time"):
-        used.append(_only(table, clocks, "node_time"))
-        times = table.times(used[1], allow_missing=True)
+        times, used = _read_times(table, clocks, used, "node_time", asked=time is not None)
         if np.isnan(times).all():
             raise InputError(f"{table.name} has no times in {column_label(table.names, used[1])}; fill it.")
     ignored = tuple(f"node {column_label(table.names, i)}" for i in columns if i not in used)
@@ -98,6 +106,44 @@ def node_records(table: Columns, time: Column | None, order: str | None) -> Node
 def named(names: Sequence[str], words: Collection[str], among: Sequence[int]) -> list[int]:
     """The columns that have one of these names, perhaps followed by a unit in brackets."""
     return [i for i in among if bare_name(names[i]) in words]
+
+
+def _read_times(
+    table: Columns, clocks: list[int], used: list[int], option: str, *, asked: bool
+) -> tuple[NDArray[Any], list[int]]:
+    """The times in `clocks`, with a date and a time of day joined, and `used` with the columns read."""
+    gaps = option == "node_time"
+    free = [i for i in range(len(table.names)) if i not in used]
+    days = named(table.names, DAY, free)
+    days = [i for i in days if i in clocks] or days
+    if len(days) == 1:
+        hours = [
+            i for i in (clocks if asked else {*clocks, *named(table.names, CLOCK, free)}) if table.is_clock(i)
+        ]
+        if len(hours) == 1 and hours != days and set(clocks) <= {*days, *hours}:
+            return table.times(days[0], clock=hours[0], allow_missing=gaps), [*used, *days, *hours]
+    column = _only(table, clocks, option)
+    times = table.times(column, allow_missing=gaps)
+    if not asked and days and column not in days and _restarts(table, times, days[0]):
+        raise InputError(
+            f"In {table.name}, {column_label(table.names, column)} seems to start again with each day in "
+            f"{column_label(table.names, days[0])}; write them as a date and a clock time such as 09:30, or "
+            f"as one column, or choose one, as in {spell_options(**{option: table.names[column]})}."
+        )
+    return times, [*used, column]
+
+
+def _restarts(table: Columns, times: NDArray[Any], day: int) -> bool:
+    """Whether the times could be those of a day, down to milliseconds, and do not put the days in order."""
+    if times.dtype.kind == "M" or (times.dtype.kind != "m" and np.nanmax(times, initial=0) > 86_400_000):
+        return False
+    with suppress(InputError):
+        days = table.times(day, allow_missing=True)
+        known = ~(np.isnan(days) | np.isnan(times))
+        days, times = days[known], times[known]
+        by_time = np.lexsort((days, times))
+        return bool(np.any(days[by_time][1:] < days[by_time][:-1]))
+    return True
 
 
 def _only(table: Columns, clocks: list[int], option: str) -> int:
