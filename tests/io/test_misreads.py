@@ -155,3 +155,13 @@ def test_a_repeated_header_is_no_edge(read, header, spell):
 
 def test_an_edge_that_reads_like_the_header_stays(read):
     assert read("a,b\nb,c\na,b\nc,a\n", header=True).n_edges == 3
+
+
+def test_a_repeated_header_of_unusual_names_above_numbers(read):
+    assert set(read("u,v\n1,2\nu,v\n2,3\n").nodes) == set("123")
+
+
+@pytest.mark.parametrize("names", ["date time", "time"])
+def test_a_date_and_a_clock_between_spaces(read, names):
+    graph = read(f"source target {names}\na a 2020-01-02 09:00\nb b 2020-01-01 10:00\n")
+    assert graph.nodes.tolist() == ["b", "a"] and graph.times[0] == np.datetime64("2020-01-01T10:00")

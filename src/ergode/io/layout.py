@@ -68,7 +68,7 @@ def find_layout(
         raise InputError(f"{name} has no rows; check that it is the right file.")
     separator = _separator([line[0] for line in lines], values)
     if separator == " ":
-        text = _single_spaces(text, any(_SPACED_CLOCK.search(line[0]) for line in lines))
+        text = _single_spaces(text, _has_split_stamps([line[0] for line in lines], words))
     if "#" in text or "%" in text:
         text = _drop_marked_lines(text, name, separator, words)
     if not (lines := _sample(text)):
@@ -131,7 +131,8 @@ class _Top:
         return _n_filled(row) >= filled and (self.separator != " " or len(row) == width)
 
     def _is_header(self, i: int) -> bool:
-        row, below = self.rows[i], self.rows[i + 1 :]
+        row = self.rows[i]
+        below = [other for other in self.rows[i + 1 :] if other != row]
         if any(map(_is_value, row)) or any(cell in self.values for cell in row[:1]):
             return False
         columns = [[other[j] for other in below if len(other) > j and other[j]] for j in range(len(row))]
@@ -193,6 +194,17 @@ def _separator(lines: list[str], values: Container[str]) -> str:
     run = run and not any(re.search(r"[,;|]", cell) for row in spaced for cell in row[:2])
     even = len({len(row) for row in spaced}) == 1
     return " " if run or (uneven and even) else mark
+
+
+def _has_split_stamps(lines: list[str], words: Collection[str]) -> bool:
+    """Whether a space stands between dates and clock times that a header does not name one by one."""
+    widths = {len(line.split()) for line in lines if _SPACED_CLOCK.search(line)}
+    headers = (
+        row for row in map(str.split, lines) if "time" in map(bare_name, row) and _n_known(row, words) > 1
+    )
+    return bool(widths) and not any(
+        {len(row)} == widths and {"date", "day"} & set(map(bare_name, row)) for row in headers
+    )
 
 
 def _single_spaces(text: str, has_clock: bool) -> str:
