@@ -40,7 +40,7 @@ class SlopePath:
 
 
 def slope_heuristic(
-    risks: ArrayLike, complexities: ArrayLike, constants: ArrayLike | None = None
+    risks: ArrayLike, complexities: ArrayLike, constants: ArrayLike | None = None, *, by_rank: bool = False
 ) -> SlopePath:
     """Choose a model by the largest jump in complexity. Ties go to the larger κ and the simpler model.
 
@@ -51,6 +51,9 @@ def slope_heuristic(
     constants : array, optional
         A grid of κ; the falls between two of its points count as one jump. By default the path is exact: it
         starts at 0 and has every κ where the choice changes.
+    by_rank : bool, default False
+        Measure a jump by the number of complexities that it passes. Where these grow fast, one step between
+        two large models otherwise outweighs the collapse.
 
     Examples
     --------
@@ -70,7 +73,8 @@ def slope_heuristic(
     if not len(grid) or not (np.isfinite(grid) & (grid >= 0)).all():
         raise InputError("constants must hold finite numbers, zero or more.")
     models = chosen(grid)
-    falls = -np.diff(size[models])
+    heights = np.unique(size, return_inverse=True)[1] if by_rank else size
+    falls = -np.diff(heights[models])
     if not falls.any():
         return SlopePath(int(models[0]), 0.0, grid, models, risk, size)
     minimal = float(grid[1:][falls >= falls.max() * (1 - 1e-9)][-1])

@@ -15,7 +15,8 @@ def scchei(spectrum: ArrayLike, sizes: Sequence[int]) -> Ints:
     """Cluster the eigenvalues of largest magnitude into groups of given sizes (Algorithm 2).
 
     In their complete-linkage tree, each size takes the cluster of that size that is nearest the root. A size
-    that finds none takes the largest magnitudes of the smallest cluster that is larger.
+    that finds none takes the largest magnitudes of the smallest cluster that is larger. Groups of equal
+    size, as on the circle, are numbered by decreasing magnitude.
 
     Returns
     -------
@@ -46,7 +47,9 @@ def scchei(spectrum: ArrayLike, sizes: Sequence[int]) -> Ints:
                 members = starts[node] + np.flatnonzero(groups[starts[node] : ends[node]] < 0)
                 groups[members[np.argsort(-abs(values[kept[members]]), kind="stable")[:size]]] = group
     labels = np.full(len(values), -1)
-    labels[kept] = groups
+    names = np.empty(len(sizes), int)
+    names[np.lexsort((-np.bincount(groups, abs(values[kept])), sizes))] = np.argsort(sizes, kind="stable")
+    labels[kept] = names[groups]
     return labels
 
 

@@ -16,7 +16,8 @@ from ergode.networks.rgg.eigenclusters import choose_dimension, heic, scchei
 MOST_NODES = 5_000
 # Only the circle reaches this: on the ordinary sphere, 5,000 nodes allow degree 69.
 MOST_RESOLUTION = 70
-_CONSTANTS = np.logspace(-5, -1, 81)
+# The range of Fig. 3.4, in steps of about 2: a finer grid splits the collapse into several small jumps.
+_CONSTANTS = np.logspace(-5, -1, 13)
 _GRID = np.linspace(-1, 1, 2001)
 
 
@@ -150,7 +151,7 @@ def _choose_resolution(spectrum: Floats, d: int) -> tuple[SlopePath, Ints]:
     clusterings = [scchei(spectrum, sizes[: top + 1]) for top in range(len(sizes))]
     # The label -1 picks the zero at the end.
     risks = [np.mean((spectrum - np.r_[_means(spectrum, labels), 0][labels]) ** 2) for labels in clusterings]
-    path = slope_heuristic(risks, np.cumsum(sizes) / n, _CONSTANTS)
+    path = slope_heuristic(risks, np.cumsum(sizes) / n, _CONSTANTS, by_rank=True)
     return path, clusterings[path.selected]
 
 
