@@ -14,7 +14,7 @@ INDEPENDENT = Case(300, lazy([1, 1, 1], 0), planted(3, 12), 8)
 UNEQUAL = Case(1000, lazy([5, 3, 1], 0), 1 + np.diag([6, 14, 50]), 6, spread=0.6)
 SPARSE = Case(2000, lazy([1, 1], 0), planted(2, 20), 3)
 STICKY = Case(300, staying(3, 0.5), planted(3, 12), 8)
-N_TESTS, N_FITS = 1000, 200
+N_TESTS, N_FITS = 500, 150
 
 
 def given(drawn, rng):
@@ -36,11 +36,18 @@ def growth_times(drawn, rng):
     return GrowingGraph.from_edges(source, target, target, rng=rng)
 
 
+def mailings(drawn, rng):
+    """Each node writes to about half of its neighbours at once, at an independent time."""
+    ends = rng.permuted(triu(drawn.graph.adjacency).nonzero(), axis=0)
+    return GrowingGraph.from_edges(*ends, rng.random(drawn.graph.n_nodes)[ends[0]], rng=rng)
+
+
 ORDERS = {
     "given": given,
     "first edge, random times": random_times,
     "first edge, repeated contacts": partial(random_times, repeats=True),
     "first edge, 30 distinct times": partial(random_times, ticks=30),
+    "first edge, one message to many": mailings,
     "first edge, times of growth": growth_times,
 }
 

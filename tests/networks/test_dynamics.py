@@ -1,7 +1,6 @@
 from collections import Counter
 from itertools import pairwise, permutations
 
-import networkx as nx
 import numpy as np
 import pytest
 from scipy.sparse import triu
@@ -23,16 +22,19 @@ def test_nodes_that_bring_each_other_in_are_marked(seed):
     source, target, time = rng.integers(25, size=30), rng.integers(25, size=30), rng.integers(5, size=30)
     edges = list(zip(source, target, time, strict=True))
     first = [min((t for u, v, t in edges if i in (u, v)), default=-1) for i in range(25)]
-    anchored = {a for u, v, t in edges for a, b in ((u, v), (v, u)) if first[b] < first[a] == t}
-    parties = nx.empty_graph(25)
-    parties.add_edges_from(
-        (u, v) for u, v, t in edges if first[u] == first[v] == t and not {u, v} <= anchored
-    )
+    company = [
+        {b for u, v, t in edges for a, b in ((u, v), (v, u)) if a == i != b and t == first[i]}
+        for i in range(25)
+    ]
+
+    def together(a, b):
+        anchored = all(any(first[j] < first[i] for j in company[i]) for i in (a, b))
+        alike = (company[a] == company[b] != set()) or company[a] | {a} == company[b] | {b}
+        return alike or company[b] == {a} or (first[a] == first[b] and a in company[b] and not anchored)
 
     order, breaks = edge_times(25, source, target, time).order(rng)
     assert [first[i] for i in order] == sorted(first)
-    expected = [first[a] < 0 or nx.has_path(parties, a, b) for a, b in pairwise(order)]
-    assert breaks.tolist() == [True, *expected]
+    assert breaks.tolist() == [True, *(first[a] < 0 or together(a, b) for a, b in pairwise(order))]
 
 
 def test_times_are_exchanged_evenly_among_pairs_with_equally_many_records():

@@ -105,7 +105,7 @@ def test_which_order_wins():
 
 def test_nodes_of_unknown_arrival_come_first_and_break_the_chain():
     for graph in (
-        from_edges(["a", "a"], ["a", "b"], [1, 2], nodes=["z", "a"]),
+        from_edges(["a", "b"], ["a", "b"], [1, 2], nodes=["z", "a"]),
         from_edges(["a"], ["b"], nodes={"a": 1, "b": 2, "z": None}),
     ):
         assert graph.nodes.tolist() == ["z", "a", "b"]

@@ -1,5 +1,7 @@
 from .agreement import misclassification as misclassification
 from .backtest import Backtest as Backtest
+from .choice import ModelChoice as ModelChoice
+from .choice import choose_model as choose_model
 from .dynamics import DynamicsTest as DynamicsTest
 from .graph import GrowingGraph as GrowingGraph
 from .proximity import ProximityGraph as ProximityGraph
@@ -8,6 +10,10 @@ from .purchases import CoPurchaseGraph as CoPurchaseGraph
 from .purchases import Purchases as Purchases
 from .recommend import Recommendation as Recommendation
 from .recommend import Recommender as Recommender
+from .rgg.estimator import MarkovRGG as MarkovRGG
+from .rgg.jumps import JumpTest as JumpTest
+from .rgg.selection import NoGeometryError as NoGeometryError
+from .rgg.simulate import simulate_rgg as simulate_rgg
 from .sbm.estimator import MarkovSBM as MarkovSBM
 from .sbm.reliable import ReliableSBM as ReliableSBM
 from .sbm.simulate import SimulatedSBM as SimulatedSBM

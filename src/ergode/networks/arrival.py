@@ -38,8 +38,8 @@ class EdgeTimes:
         order : array of shape (n_nodes,)
             The nodes from first to last. Those without an edge come first.
         breaks : bool array of shape (n_nodes,)
-            True at a place in the order whose node says nothing about how arrivals follow each other: it
-            entered together with the one before, brought in by their edges, or that one has no known time.
+            True at a place in the order whose node says nothing about how arrivals follow each other: one
+            event brought it in with the node before (see `_breaks`), or that one has no known time.
         """
         return self._order(self.time, rng)
 
@@ -59,11 +59,10 @@ class EdgeTimes:
         return pairs, np.flatnonzero(np.diff(stratum[pairs], prepend=-1, append=-1))
 
     def _order(self, time: Ints, rng: np.random.Generator) -> tuple[Ints, Bools]:
-        first, party = _entries(self.n_nodes, self.source, self.target, time)
+        first = _first_times(self.n_nodes, self.source, self.target, time)
         order = np.argsort(first.astype(np.int64) * self.n_nodes + rng.permutation(self.n_nodes))
-        breaks = np.ones(self.n_nodes, np.bool_)
-        breaks[1:] = (party[order[1:]] == party[order[:-1]]) | (first[order[:-1]] < 0)
-        return order, breaks
+        marks = rng.integers(2**40, size=self.n_nodes)
+        return order, _breaks(self.source, self.target, time, first, order, marks)
 
 
 @njit(cache=True, nogil=True)
@@ -83,42 +82,41 @@ def _exchange(time: Ints, pairs: Ints, starts: Ints, uniform: Floats) -> Ints:
 
 
 @njit(cache=True, nogil=True)
-def _entries(n_nodes: int, source: Ints, target: Ints, time: Ints) -> tuple[Ints, Ints]:
-    """Each node's first time (-1 without an edge) and a representative of the party that it entered with.
+def _first_times(n_nodes: int, source: Ints, target: Ints, time: Ints) -> Ints:
+    """The time of each node's first edge, and -1 without one."""
+    # As an unsigned number, -1 is later than any time.
+    first = np.full(n_nodes, -1, np.int32)
+    unsigned = first.view(np.uint32)
+    for e in range(len(time)):
+        unsigned[source[e]] = min(unsigned[source[e]], time[e])
+        unsigned[target[e]] = min(unsigned[target[e]], time[e])
+    return first
 
-    An edge between two new nodes joins their parties, unless each also met an older node at that time
-    and would have appeared without the other.
+
+@njit(cache=True, nogil=True)
+def _breaks(source: Ints, target: Ints, time: Ints, first: Ints, order: Ints, marks: Ints) -> Bools:
+    """Where two consecutive nodes were brought in by one event, judged by the neighbours they entered with.
+
+    That is so if they have the same such neighbours, like the recipients of a message or the authors of a
+    paper; if the first is the second's only one; or if they entered on one edge, without which one of them
+    would not have appeared. A looser rule would also mark pairs that meet by chance, and leave the rest
+    looking unlike. Sets of neighbours are compared by the sums of their random `marks`.
     """
-    never = np.iinfo(np.int32).max
-    first = np.empty(n_nodes, np.int32)
-    party = np.empty(n_nodes, np.int32)
-    met_older = np.empty(n_nodes, np.bool_)
-    for i in range(n_nodes):
-        first[i], party[i], met_older[i] = never, i, False
+    n = len(first)
+    place, company, met_older = np.empty(n, np.int32), np.zeros(n, np.int64), np.zeros(n, np.bool_)
+    for i in range(n):
+        place[order[i]] = i
+    linked = np.zeros(n, np.bool_)
     for e in range(len(time)):
-        first[source[e]] = min(first[source[e]], time[e])
-        first[target[e]] = min(first[target[e]], time[e])
-    between_new = np.empty(len(time), np.int32)
-    count = 0
-    for e in range(len(time)):
-        new_source, new_target = first[source[e]] == time[e], first[target[e]] == time[e]
-        if new_source and new_target:
-            between_new[count] = e
-            count += 1
-        elif new_source or new_target:
-            met_older[source[e] if new_source else target[e]] = True
-    for e in between_new[:count]:
-        u, v = source[e], target[e]
-        if not (met_older[u] and met_older[v]):
-            # Union-find by splicing (Rem): a parent never has a higher number than its child.
-            while party[u] != party[v]:
-                if party[u] < party[v]:
-                    u, v = v, u
-                parent = party[u]
-                party[u] = party[v]
-                u = parent
-    for i in range(n_nodes):
-        party[i] = party[party[i]]
-        if first[i] == never:
-            first[i] = -1
-    return first, party
+        for u, v in ((source[e], target[e]), (target[e], source[e])):
+            if first[u] == time[e] and u != v:
+                company[u] += marks[v]
+                met_older[u] |= first[v] < time[e]
+                linked[place[u]] |= place[v] == place[u] - 1
+    breaks = np.ones(n, np.bool_)
+    for i in range(1, n):
+        u, v = order[i - 1], order[i]
+        alike = company[u] == company[v] != 0 or company[u] + marks[u] == company[v] + marks[v]
+        bound = linked[i] and first[u] == first[v] and not (met_older[u] and met_older[v])
+        breaks[i] = first[u] < 0 or alike or bound or company[v] == marks[u]
+    return breaks

@@ -11,6 +11,7 @@ from ergode.core.summary import Summary
 from ergode.core.types import Bools, Floats, Ints
 from ergode.networks.graph import GrowingGraph
 from ergode.networks.replay import Stretch, stretches
+from ergode.networks.sample import PairSample
 
 MODEL, STATIC, PREFERENTIAL = "with dynamics", "without dynamics", "preferential attachment"
 # From a stretch and pairs (arrival, earlier node), both by position, to each predictor's probabilities.
@@ -73,12 +74,15 @@ class Backtest:
 
     @property
     def verdict(self) -> str:
-        """The outcome in two sentences."""
+        """The outcome in words."""
         first, second = (self._compare(name) for name in (STATIC, PREFERENTIAL))
         dynamics = "The dynamics help" if self.dynamics_help else "The dynamics do not help"
+        auc = self.scores[MODEL].auc
+        guessing = f" They rank the links hardly better than guessing (AUC {auc:.2f})." * (auc < 0.55)
         return (
             f"{dynamics} to predict links here: the predictions are {first} those made without them. "
             f"They are {second} those of preferential attachment, which only favours well-linked nodes."
+            f"{guessing}"
         )
 
     def _compare(self, name: str) -> str:
@@ -114,40 +118,25 @@ def backtest(graph: GrowingGraph, forecaster: Forecaster, share: float, rng: np.
         if stretch.known.n_edges == 0:
             raise InputError("No edge comes before the replayed arrivals; replay a smaller share of them.")
         arrivals.append(np.arange(stretch.known.n_nodes, stop, every))
-        *pairs, linked, weights = _pairs(graph, arrivals[-1], _MOST_PAIRS * every // count, rng)
-        samples.append((linked, weights))
-        forecasts.append(forecaster(stretch, *pairs))
-    linked, weights = map(np.concatenate, zip(*samples, strict=True))
+        samples.append(PairSample.draw(graph.adjacency, arrivals[-1], _MOST_PAIRS * every // count, rng))
+        forecasts.append(forecaster(stretch, samples[-1].first, samples[-1].second))
+    linked, weights = (
+        np.concatenate([s.linked for s in samples]),
+        np.concatenate([s.weights for s in samples]),
+    )
     if linked.all() or not linked.any():
         raise InputError(
             "The replayed arrivals link to all earlier nodes or to none, so nothing can be scored."
         )
     sizes, scores, losses = np.array(list(map(len, arrivals))), {}, {}
     for name in (MODEL, STATIC, PREFERENTIAL):
-        chances = [forecast[name].clip(1e-12, 1 - 1e-12) for forecast in forecasts]
+        chances = [forecast[name] for forecast in forecasts]
         losses[name] = np.array(
-            [-w @ np.log(np.where(y, p, 1 - p)) for p, (y, w) in zip(chances, samples, strict=True)]
+            [-sample.log_likelihood(p) for sample, p in zip(samples, chances, strict=True)]
         )
         scores[name] = _score(np.concatenate(chances), linked, weights, losses[name].sum() / sizes.sum())
     gains = {name: _interval(losses[name] - losses[MODEL], sizes) for name in (STATIC, PREFERENTIAL)}
     return Backtest(scores, gains, int(sizes.sum()), int(linked.sum()))
-
-
-def _pairs(
-    graph: GrowingGraph, arrivals: Ints, draws: int, rng: np.random.Generator
-) -> tuple[Ints, Ints, Bools, Floats]:
-    """Every link from `arrivals` to earlier nodes, and an even sample of the other pairs with its weights."""
-    row, earlier = graph.adjacency[arrivals].nonzero()
-    row, earlier = row[earlier < arrivals[row]], earlier[earlier < arrivals[row]]
-    counts = np.minimum(arrivals, draws)
-    drawn_row = np.repeat(np.arange(len(arrivals)), counts)
-    within = np.arange(len(drawn_row)) - np.repeat(counts.cumsum() - counts, counts)
-    spacing = (arrivals / counts)[drawn_row]
-    drawn = ((within + rng.random(len(within))) * spacing).astype(np.intp).clip(max=arrivals[drawn_row] - 1)
-    unlinked = ~np.isin(drawn_row * graph.n_nodes + drawn, row.astype(np.int64) * graph.n_nodes + earlier)
-    linked = np.arange(len(row) + unlinked.sum()) < len(row)
-    weights = np.append(np.ones(len(row)), spacing[unlinked])
-    return arrivals[np.append(row, drawn_row[unlinked])], np.append(earlier, drawn[unlinked]), linked, weights
 
 
 def _score(chances: Floats, linked: Bools, weights: Floats, log_loss: float) -> LinkScore:

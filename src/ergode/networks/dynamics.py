@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import xlogy
 
 from ergode.core.summary import Summary
-from ergode.core.threads import thread_map
 from ergode.core.types import Bools, Floats, Ints
+from ergode.networks import shuffles
 from ergode.networks.graph import GrowingGraph
 
-_BATCHES = 8
+_MOST_STRETCHES = 50
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,9 @@ class DynamicsTest:
     Attributes
     ----------
     statistic : float
-        The larger of two scores, each in standard deviations above its mean in shuffled orders: the
-        likelihood ratio G² for independence of consecutive labels, and their excess of repeats.
+        The largest of four scores, each in standard deviations above its mean in shuffled orders: the
+        likelihood ratio G² for independence of consecutive labels and their excess of repeats, against the
+        shares of the communities over the whole order and against those in each stretch of it.
     pvalue : float
         (1 + shuffled orders that score as high) / (1 + `n_resamples`).
     effect_size : float
@@ -51,12 +52,7 @@ class DynamicsTest:
     @property
     def verdict(self) -> str:
         """The outcome at the 5% level, in a sentence."""
-        if self.reason:
-            return self.reason
-        if self.pvalue > 0.05:
-            return f"Nothing shows that one arrival's community tells of the next (p = {self.pvalue:.2g})."
-        strength = ("slight", "moderate", "strong")[int(np.searchsorted([0.1, 0.3], self.effect_size))]
-        return f"One arrival's community tells of the next: a {strength} effect (p = {self.pvalue:.2g})."
+        return self.reason or shuffles.verdict("community", self.pvalue, self.effect_size)
 
     def summary(self) -> Summary:
         facts = (
@@ -75,67 +71,45 @@ class DynamicsTest:
 def permutation_test(
     graph: GrowingGraph, labels: Ints, n_resamples: int | None, rng: np.random.Generator, workers: int
 ) -> DynamicsTest:
-    """Compare consecutive labels with those of shuffled orders. `labels` must not have seen the order.
-
-    An order that was given is shuffled as it is. One that comes from first appearance is drawn again from
-    exchanged edge times, since two nodes that enter on one edge are both neighbours in the order and likely
-    to share a community, and well-connected communities show up early. Pairs that entered together are left
-    out of every table.
-    """
-    times, n = graph.edge_times, graph.n_nodes
-    if n_resamples is None:
-        work = n + (len(times.time) if times else 0)
-        n_resamples = 999 if work < 200_000 else 199 if work < 3_000_000 else 99
+    """Compare consecutive labels with those of shuffled orders. `labels` must not have seen the order."""
     present, labels = np.unique(labels, return_inverse=True)
-    k = len(present)
-    null = "the times of the edges have" if times else "the order of arrival has"
-    null += " nothing to do with the communities"
-    if graph.breaks.all():
-        reason = "No arrival order was given" if graph.order is None else "All nodes entered together"
-        nan = float("nan")
-        return DynamicsTest(nan, nan, nan, nan, nan, k, 0, null, f"{reason}, so dynamics cannot be tested.")
+    k, null, nan = len(present), shuffles.null_in_words(graph, "communities"), float("nan")
+    if reason := shuffles.why_untestable(graph):
+        return DynamicsTest(nan, nan, nan, nan, nan, k, 0, null, reason)
     if k == 1:
         reason = "The links alone show no communities, so the test has no sequence of them to judge (p = 1)."
         return DynamicsTest(0.0, 1.0, 0.0, 1.0, 1.0, k, 0, null, reason)
-    chained = np.flatnonzero(~(graph.breaks & np.append(graph.breaks[1:], True)))
+    n_stretches = int(np.clip((~graph.breaks).sum() // 100, 1, _MOST_STRETCHES))
 
-    def table(sequence: Ints, breaks: Bools) -> Ints:
-        return np.bincount((sequence[:-1] * k + sequence[1:])[~breaks[1:]], minlength=k * k).reshape(k, k)
+    def measure(sequence: Ints, breaks: Bools) -> Floats:
+        cells = (sequence[:-1] * k + sequence[1:])[~breaks[1:]]
+        cells += np.arange(len(cells)) * n_stretches // max(len(cells), 1) * k * k
+        return _measures(np.bincount(cells, minlength=n_stretches * k * k).reshape(-1, k, k))
 
-    def shuffled(generator: np.random.Generator) -> Ints:
-        if times:
-            order, breaks = times.reshuffled_order(generator)
-            return table(labels[order], breaks)
-        return table(generator.permutation(labels[chained]), graph.breaks[chained])
-
-    def batch(job: tuple[np.random.Generator, Ints]) -> list[Floats]:
-        return [_measures(shuffled(job[0])) for _ in job[1]]
-
-    jobs = zip(rng.spawn(_BATCHES), np.array_split(np.arange(n_resamples), _BATCHES), strict=True)
-    drawn = [row for rows in thread_map(batch, jobs, workers if n > 5_000 else 1) for row in rows]
-    measures = np.array([_measures(table(labels, graph.breaks)), *drawn])
-    # The observed order is standardised along with the others, which keeps them all exchangeable.
-    scores = measures[:, :2] - measures[:, :2].mean(0)
-    scores = (scores / (scores.std(0) + 1e-9)).max(1)
-    association, same = measures[:, 2], measures[:, 3]
+    measures = shuffles.measure_orders(graph, labels, measure, n_resamples, rng, workers)
+    association, same = measures[0, :, 2] - measures[1:, :, 2].mean(0), measures[:, 0, 3]
     return DynamicsTest(
-        statistic=float(scores[0]),
-        pvalue=float((scores >= scores[0] - 1e-9).mean()),
-        effect_size=float(np.sqrt(max(association[0] - association[1:].mean(), 0) / (k - 1))),
+        *shuffles.largest_score(measures[..., :2]),
+        effect_size=float(np.sqrt(max(*association, 0) / (k - 1))),
         same_share=float(same[0]),
         same_share_by_chance=float(same[1:].mean()),
         n_communities=k,
-        n_resamples=n_resamples,
+        n_resamples=len(measures) - 1,
         null=null,
     )
 
 
-def _measures(table: Ints) -> Floats:
-    """G², the standardised excess of repeats, Pearson's φ² and the share of repeats."""
-    total = max(table.sum(), 1)
-    expected = np.outer(table.sum(1), table.sum(0)) / total + 1e-12
-    ratio, repeats = table / expected, table.trace()
-    excess = (repeats - expected.trace()) / np.sqrt(total)
-    return np.array(
-        [2 * xlogy(table, ratio).sum(), excess, (table * ratio).sum() / total - 1, repeats / total]
-    )
+def _measures(tables: Ints) -> Floats:
+    """G², the standardised excess of repeats, Pearson's φ² and the share of repeats, from a table a stretch.
+
+    The first row expects what the whole order gives, and the second what each stretch does. Exchanged times
+    bring the well-connected communities in first, a trend that would hide a chain from the first row.
+    """
+    table = tables.sum(0)
+    total, repeats = max(table.sum(), 1), table.trace()
+    rows, columns = tables.sum(2), tables.sum(1)
+    local = rows.T @ (columns / columns.sum(1, keepdims=True).clip(1))
+    expected = np.array([np.outer(rows.sum(0), columns.sum(0)) / total, local]) + 1e-12
+    ratio, excess = table / expected, (repeats - expected.trace(0, 1, 2)) / np.sqrt(total)
+    fit = 2 * xlogy(table, ratio).sum((1, 2)), excess, (table * ratio).sum((1, 2)) / total - 1
+    return np.column_stack([*fit, [repeats / total] * 2])

@@ -84,18 +84,29 @@ class Spectrum:
     vectors: Floats
 
 
+def regularised_scale(degrees: Floats, precise: bool) -> Floats:
+    """The diagonal of S. Adding the mean degree keeps noise at bay, but also draws the leading vectors to where
+    the graph is densest, so coordinates get less of it."""
+    return 1 / np.sqrt(degrees + min(degrees.mean(), 4 if precise else np.inf))
+
+
 def leading_spectrum(
-    adjacency: csr_array, count: int, view: View, rng: np.random.Generator, workers: int = 1
+    adjacency: csr_array,
+    count: int,
+    view: View,
+    rng: np.random.Generator,
+    workers: int = 1,
+    precise: bool = False,
 ) -> Spectrum:
-    """At least `count` eigenpairs of S(A - ddᵀ/Σd)S, where d is the degrees and S = (d + mean d)^-1/2.
+    """At least `count` eigenpairs of S(A - ddᵀ/Σd)S, where d is the degrees and S is about d^-1/2.
 
     The method is subspace iteration with a Chebyshev filter on the noise. It stops when the first `count`
     vectors, or all that stand out, are good enough to cluster, or else after as many products as a barely
-    detectable community needs.
+    detectable community needs. With `precise` it goes on until they are good enough to serve as coordinates.
     """
     n, width, shifts = adjacency.shape[0], width_for(count), 2 * view.reach + 1
     degrees = np.diff(adjacency.indptr).astype(np.float32)
-    scale = 1 / np.sqrt(degrees + degrees.mean())
+    scale = regularised_scale(degrees, precise)
     variance = ((degrees * scale**2) ** 2).sum() / adjacency.nnz * max(1 - adjacency.nnz / n**2, 0.01)
     scale /= np.float32(np.sqrt(np.sqrt(variance * shifts) * _noise_edge(view.memory)))
     chance = np.pad(degrees * scale / np.float32(np.sqrt(adjacency.nnz)), view.reach)
@@ -116,15 +127,17 @@ def leading_spectrum(
 
     vectors = rng.random(dtype=np.float32, out=empty(n, width))
     vectors -= np.float32(0.5)
-    products, most = 0, int(12 + 2.5 * np.log(n))
+    products, most = 0, int(12 + 2.5 * np.log(n)) * (4 if precise else 1)
     while True:
         image = apply(vectors)
         values, rotation = _ritz(vectors.T @ vectors, image.T @ image)
         outside = values**2 - ((rotation.T @ (vectors.T @ image) @ rotation) ** 2).sum(0)
         vectors, products = np.matmul(vectors, rotation, out=empty(n, width)), products + 1
-        good = np.sqrt(np.abs(outside)) < 0.3 * (values - 1)
-        clear_gap = products > most // 3 and good[0] and good[values > 1].all()
-        if products >= most or good[:count].all() or clear_gap:
+        residuals = np.sqrt(np.abs(outside))
+        good = residuals < (0.01 * values if precise else 0.3 * (values - 1))
+        standing = np.flatnonzero(values > 1 + 0.05 * precise)[: count if precise else None]
+        clear_gap = products > 4 + np.log(n) and values[0] > 1 and good[0] and good[standing].all()
+        if products >= most or (good & (values > 1))[:count].all() or clear_gap:
             return Spectrum(values, smooth(vectors, False))
         edge = max(values[-1], 0.9)
         # A higher degree would let the leading vector swamp the others in float32.

@@ -5,7 +5,7 @@ them match the observed histogram. A community thus gains nothing from merely be
 """
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, xlogy
 
 from ergode.core.types import Bools, Floats, Ints
 
@@ -26,6 +26,37 @@ def degree_ratio(nodes: Floats) -> Floats:
     ratio = np.exp(laws - laws.max(1, keepdims=True)) + 1e-6
     ratio /= ratio @ nodes.sum(0)[:, None]
     return ratio / (nodes.sum(1) @ ratio / nodes.sum())
+
+
+def association(nodes: Floats) -> float:
+    """The log Bayes factor for a law of degrees in each column of `nodes`, against one law for all."""
+    return xlogy(nodes, degree_ratio(nodes)).sum() + means_factor(nodes)
+
+
+def means_factor(nodes: Floats) -> float:
+    """The Occam factor of a mean degree for each column, and of their shape."""
+    return -0.5 * np.log1p(nodes.sum(0)).sum() - 2
+
+
+def capped(degrees: Floats | Ints) -> Ints:
+    """The degrees with the hubs' cut down to one value, so that a few of them decide no moment."""
+    return np.minimum(degrees, np.quantile(degrees, 0.995, method="lower")).astype(np.int32)
+
+
+def degree_trend(degrees: Ints) -> tuple[Floats, float]:
+    """For each node, the mean degree of its era over that of all; and the log Bayes factor for this trend.
+
+    Early nodes have had longer to gather links. Unless the degrees' own law allows for that, a sticky chain
+    explains it better, by a community for each era. Without evidence for a trend the ratios are 1.
+    """
+    n, degrees = len(degrees), capped(degrees)
+    n_eras = int(np.clip(n // 50, 1, 24))
+    # Eras lengthen, since degrees change fastest at the start.
+    era = (np.sqrt(np.arange(n) / n) * n_eras).astype(np.intp)
+    nodes = np.bincount(degrees * n_eras + era, minlength=(degrees.max() + 1) * n_eras).reshape(-1, n_eras)
+    if not degrees.any() or (evidence := association(nodes.astype(np.float64))) <= 0:
+        return np.ones(n), 0.0
+    return ((np.bincount(era, degrees) / degrees.mean() + 1) / (np.bincount(era) + 1))[era], evidence
 
 
 def overdispersed(degrees: Ints, membership: Floats) -> Bools:

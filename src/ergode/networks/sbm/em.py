@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from ergode.core.lanes import padded
 from ergode.core.markov import forward_backward
 from ergode.core.types import Bools, Floats, Ints
-from ergode.networks.sbm.degrees import degree_ratio
+from ergode.networks.sbm.degrees import capped, degree_ratio, degree_trend
 from ergode.networks.sbm.messages import Propagation, Wiring, wire
 from ergode.networks.spectral import multiply
 
@@ -70,10 +70,16 @@ class Problem:
         return theta.astype(np.float32)
 
     @cached_property
+    def eras(self) -> tuple[Floats, float]:
+        """`degree_trend`, which a graph without an order does not have."""
+        return degree_trend(self.degrees) if self.has_dynamics else (np.ones(self.n_nodes), 0.0)
+
+    @cached_property
     def classes(self) -> Ints:
-        """Each node's degree, with the hubs in one class; all in class 0 without `by_degree`."""
-        top = np.quantile(self.degrees, 0.995, method="lower") if self.by_degree else 0
-        return np.minimum(self.degrees, top, dtype=np.int32)
+        """Each node's degree for its era, with the hubs in one class; all 0 without `by_degree`."""
+        if not self.by_degree:
+            return np.zeros(self.n_nodes, np.int32)
+        return capped(np.rint(self.degrees / self.eras[0]))
 
     @cached_property
     def all_pairs(self) -> bool:

@@ -25,6 +25,7 @@ from ergode.networks.sbm.model import Model
 from ergode.networks.sbm.settings import Settings
 from ergode.networks.sbm.summary import summarize
 from ergode.networks.sbm.uncertainty import standard_errors
+from ergode.networks.shuffles import MOST_RESAMPLES
 
 Progress = Callable[[str], None] | None
 
@@ -120,8 +121,8 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
     def partial_fit(self, X: Any, y: None = None) -> Self:
         """Take in the whole graph as it has grown since the last call, and keep the communities' numbers.
 
-        A little growth costs in proportion to what was added. Each time the edges have doubled, the search
-        is run again, and communities that it adds get the next numbers.
+        A little growth costs in proportion to what was added. Each time the edges have grown by a fifth,
+        the search is run again, and communities that it adds get the next numbers.
         """
         if not hasattr(self, "graph_"):
             return self.fit(X)
@@ -131,7 +132,7 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
         if most < self.n_communities_ or (fewest == most != self.n_communities_):
             raise InputError(f"The model has {self.n_communities_} communities; to change that, call fit.")
         with single_threaded_blas():
-            if settings.method == "belief" and graph.n_edges < 2 * old.searched_at:
+            if settings.method == "belief" and graph.n_edges < 1.2 * old.searched_at:
                 return self._keep(graph, settings, grow(old, graph.adjacency, graph.breaks, places, rng))
             selection = replace(settings, communities=(self.n_communities_, most)).select(graph, rng)
         self.scores_ = selection.scores
@@ -215,6 +216,11 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
         nodes, probabilities = self._model.likeliest_links(*query, count)
         return self.graph_.nodes[nodes], probabilities
 
+    def pair_chances(self, first: Ints, second: Ints) -> Floats:
+        """The probability of a link for each of some pairs of fitted nodes, by their places in the order."""
+        check_is_fitted(self)
+        return self._model.pair_chances(first, second)
+
     def _query(self, linked: Iterable[Any], unlinked: Iterable[Any], steps: int) -> tuple[Ints, Ints, int]:
         check_is_fitted(self)
         check_count(steps, "steps")
@@ -237,7 +243,7 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
         """
         check_is_fitted(self)
         if n_resamples is not None:
-            check_count(n_resamples, "n_resamples", 1_000_000)
+            check_count(n_resamples, "n_resamples", MOST_RESAMPLES)
         graph, labels, settings, rng = (
             self.graph_,
             self.labels_.copy(),

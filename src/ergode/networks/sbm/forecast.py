@@ -44,7 +44,7 @@ class BlockForecaster:
         return {
             MODEL: _by_blocks(self.models[MODEL], stretch, stretch.breaks, arrivals, nodes),
             STATIC: _by_blocks(self.models[STATIC], stretch, np.ones_like(stretch.breaks), arrivals, nodes),
-            PREFERENTIAL: _by_degree(known, nodes),
+            PREFERENTIAL: by_degree(known, nodes),
         }
 
 
@@ -77,7 +77,7 @@ def _by_blocks(model: Model, stretch: Stretch, breaks: Bools, arrivals: Ints, no
     return _with_factors(chances, model.theta, newcomer, nodes)
 
 
-def _by_degree(known: GrowingGraph, nodes: Ints) -> Floats:
+def by_degree(known: GrowingGraph, nodes: Ints) -> Floats:
     """Preferential attachment: in proportion to the degree plus a constant, both it and the level fitted."""
     n, degrees = known.n_nodes, np.diff(known.adjacency.indptr)
     density, one_group = np.full(len(nodes), degrees.mean() / (n - 1)), np.ones((n, 1))

@@ -21,7 +21,8 @@ def averaged_if_small(problem: Problem, fit: Fit, rng: np.random.Generator) -> F
     """The fit with sampled memberships, if it is a plain one with few nodes for each community."""
     if problem.degree_corrected or fit.k == 1 or problem.n_nodes >= min(40 * fit.k, 500):
         return fit
-    return replace(fit, membership=_sample(problem, fit, rng))
+    # Where the links say little, communities trade places in the sample, and the fit must settle who is who.
+    return replace(fit, membership=0.8 * _sample(problem, fit, rng) + 0.2 * fit.membership)
 
 
 def _sample(problem: Problem, fit: Fit, rng: np.random.Generator) -> Floats:

@@ -65,6 +65,13 @@ class Model:
         ordered = problem.degree_corrected and problem.has_dynamics
         return newcomer_factor(problem.degrees, self.membership) if ordered else 1.0
 
+    def pair_chances(self, first: Ints, second: Ints) -> Floats:
+        """The probability of a link for each of some pairs of fitted nodes."""
+        chances = np.einsum("ia,ia->i", (self.membership @ self.connectivity)[first], self.membership[second])
+        return np.minimum(
+            chances * self.theta[first] * self.theta[second], np.maximum(chances, predict.NEARLY_SURE)
+        )
+
     def newcomer(self, linked: Ints, unlinked: Ints, steps: int) -> Floats:
         """The law of the community of the node `steps` arrivals ahead, given some of its pairs."""
         nodes = np.concatenate([linked, unlinked])

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import betaln, gammaln, xlog1py, xlogy
 
 from ergode.core.types import Floats, Ints
-from ergode.networks.sbm.degrees import degree_ratio, log_laws
+from ergode.networks.sbm.degrees import log_laws, means_factor
 from ergode.networks.sbm.em import Counts, Fit, Problem
 
 _SHAPES = np.array([0.25, 0.5, 1, 2, 4])[:, None]
@@ -26,17 +26,7 @@ def score(problem: Problem, fit: Fit) -> float:
     occam = _connectivity(problem, fit) + _chain(fit)
     if problem.degree_corrected:
         occam -= _DECISIVE * max(fit.k - 2, 0)
-    return float(fit.log_likelihood + occam + (_means(fit.counts.classes) if problem.by_degree else 0))
-
-
-def association(classes: Floats) -> float:
-    """The log Bayes factor for a law of degrees in each community, against one law for all."""
-    return xlogy(classes, degree_ratio(classes)).sum() + _means(classes)
-
-
-def _means(classes: Floats) -> float:
-    """The Occam factor of a mean degree for each community."""
-    return -0.5 * np.log1p(classes.sum(0)).sum() - _HYPERPARAMETERS
+    return float(fit.log_likelihood + occam + (means_factor(fit.counts.classes) if problem.by_degree else 0))
 
 
 def _connectivity(problem: Problem, fit: Fit) -> float:
@@ -104,13 +94,9 @@ def degree_score(problem: Problem, fit: Fit) -> float:
     rate = ((left @ fit.parameters.connectivity) * right).sum(1).clip(1e-12, 1)
     simple = adjacency.nnz / 2 * (1 + xlog1py(1 - rate, -rate) / rate).mean()
     simple += n / 2 * np.log1p(-min(rate.mean(), 0.99))
-    return (
-        given
-        + simple
-        + _log_probability(
-            degrees, fit.counts.classes if problem.by_degree else np.bincount(degrees)[:, None]
-        )
-    )
+    trend = problem.eras[1]
+    classes = fit.counts.classes if problem.by_degree and not trend else np.bincount(degrees)[:, None]
+    return given + simple + trend + _log_probability(degrees, classes)
 
 
 def _log_probability(degrees: Ints, classes: Floats | Ints) -> float:
@@ -121,6 +107,17 @@ def _log_probability(degrees: Ints, classes: Floats | Ints) -> float:
     # A slowly falling tail keeps a few hubs from deciding the comparison.
     law += 1 / (len(degrees) * (values + 1) * (values + 2.0))
     return _multinomial(histogram[None, values], law) - 0.5 * np.log(len(degrees))
+
+
+def link_differences(counts: Counts) -> Floats:
+    """For each two communities, the log Bayes factor for their linking differently, by Schwarz's rule."""
+    pairs = np.outer(counts.sizes, counts.sizes) + 1e-9
+    factors = _pooling_loss(counts.edges, pairs, 0.5) - _cost_of_a_row(counts.edges)
+    return factors + np.diag(np.full(len(pairs), np.inf))
+
+
+def _cost_of_a_row(edges: Floats) -> Floats:
+    return 0.5 * np.log1p(np.minimum(edges[:, None], edges[None])).sum(2)
 
 
 def merge_losses(problem: Problem, counts: Counts, membership: Floats) -> Floats:
@@ -147,8 +144,7 @@ def merge_losses(problem: Problem, counts: Counts, membership: Floats) -> Floats
     doubt = (pooled - entropy - entropy[:, None]) * len(membership) / len(sample)
     sizes = counts.sizes
     loss += doubt + _plogp(sizes) + _plogp(sizes)[:, None] - _plogp(sizes + sizes[:, None])
-    cheaper = np.minimum(edges[:, None], edges[None])
-    loss -= 0.5 * np.log1p(cheaper).sum(2) + np.log1p(np.minimum(sizes, sizes[:, None]))
+    loss -= _cost_of_a_row(edges) + np.log1p(np.minimum(sizes, sizes[:, None]))
     np.fill_diagonal(loss, np.inf)
     return loss
 

@@ -16,6 +16,7 @@ from ergode.core.types import Floats, Ints
 from ergode.networks.sbm import proposals
 from ergode.networks.sbm.candidate import SMALL, Candidate, cheapest_pairs
 from ergode.networks.sbm.em import Fit, Problem, refine
+from ergode.networks.sbm.score import link_differences
 from ergode.networks.spectral import Spectrum, View
 
 # After the plain spectrum: sticky, cyclic, very sticky, alternating and long cyclic chains.
@@ -105,6 +106,22 @@ class Search:
         enough = 0.01 * (self.best.score - min(self.scores.values())) if untidy else 0
         self.done = self.gain < max(1 + 10 * self.problem.tolerance, enough) or self._rounds == _MOST_ROUNDS
 
+    def merge_lookalikes(self) -> None:
+        """Join communities that link alike, whatever the score says.
+
+        When the chain changes over time, two copies of a community, one for each era, raise the likelihood.
+        """
+        while (
+            self.best.fit.k > self.fewest
+            and (differences := link_differences(self.best.fit.counts)).min() < 0
+        ):
+            self.scores.pop(self.best.fit.k, None)
+            self._keep(
+                self._run([proposals.merge(self.best.fit.membership, [next(cheapest_pairs(differences))])])
+            )
+        # Larger numbers that score higher were such copies, and are no alternative.
+        self.scores = {k: value for k, value in self.scores.items() if value <= self.scores[self.best.fit.k]}
+
     def _keep(self, found: list[Candidate]) -> None:
         self.best = self._choose(found)
         self._found = [self.best]
@@ -131,9 +148,13 @@ class Search:
             self.scores[candidate.fit.k] = max(candidate.score, self.scores.get(candidate.fit.k, -np.inf))
         if self.fewest < self.most:
             return max(found, key=lambda candidate: candidate.score)
+        if self.problem.n_nodes <= SMALL:
+            # On so few nodes the Occam factor would rather leave communities empty than guess at them.
+            return max(found, key=lambda candidate: candidate.fit.log_likelihood)
         # When the data have no use for all the communities asked for, many fits tie. One that leaves a
         # community nearly empty mislabels fewer nodes than one that halves a community at random.
-        return max(found, key=lambda c: c.score + 40 * c.purity @ c.fit.counts.sizes / self.problem.n_nodes)
+        weight = 40 / max(self.problem.n_nodes, 4_000)
+        return max(found, key=lambda c: c.score + weight * c.purity @ c.fit.counts.sizes)
 
     def _starts(self, spectrum: Spectrum, first: bool) -> list[Floats]:
         n, shown = self.problem.n_nodes, int((spectrum.values > 1).sum()) + 1
@@ -142,7 +163,7 @@ class Search:
         if self.fewest == self.most:
             sizes = [self.most] if first else [self.most, min(shown, 2 * self.most + 2)]
         else:
-            sizes = [min(shown if first else max(shown + 1, 4), self.most)]
+            sizes = [min(k, self.most) for k in ([shown] if first else [min(shown, 2), max(shown + 1, 4)])]
         spheres = [True] if first or n > SMALL else [True, False]
         return [
             proposals.cluster(spectrum, k, on_sphere, self.rng)

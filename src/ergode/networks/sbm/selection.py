@@ -8,11 +8,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ergode.core.types import Bools, Floats
-from ergode.networks.sbm.degrees import overdispersed
+from ergode.networks.sbm.degrees import association, overdispersed
 from ergode.networks.sbm.em import Fit, Problem, count_classes, refine
 from ergode.networks.sbm.gibbs import averaged_if_small
 from ergode.networks.sbm.proposals import halve
-from ergode.networks.sbm.score import association, degree_score
+from ergode.networks.sbm.score import degree_score
 from ergode.networks.sbm.search import Search
 from ergode.networks.spectral import Spectrum, View, leading_spectrum
 
@@ -66,6 +66,7 @@ def select(
             report("Comparing with equal degrees")
             search = _plain_if_better(search, spectrum)
     report("Refining the fit")
+    search.merge_lookalikes()
     problem, fit = search.problem, search.best.fit
     if not search.best.settled:
         fit = refine(problem, fit, 200, problem.tolerance / 3)

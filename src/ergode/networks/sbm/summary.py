@@ -122,7 +122,8 @@ def _verdict(sbm: "MarkovSBM", test: DynamicsTest | None) -> str:
         # Mislabelled nodes shrink the test's effect size, so the fit must agree that it is small.
         weakly = "weakly " * (max(test.effect_size, _fitted_effect(sbm)) < 0.1)
         return f"{found}, and the order of arrival is {weakly}related to them (p = {test.pvalue:.2g})."
-    if _has_clear_pattern(sbm):
+    # An order by first link has a pattern of its own, which only the test discounts.
+    if _has_clear_pattern(sbm) and (sbm.graph_.edge_times is None or test.n_communities < k):
         return (
             f"{found}; the fit suggests that their order of arrival matters, but the test cannot confirm it."
         )
@@ -166,7 +167,7 @@ def _fitted_effect(sbm: "MarkovSBM") -> float:
 
 
 def _at_limit(sbm: "MarkovSBM") -> bool:
-    return sbm.n_communities == "auto" and sbm.n_communities_ == sbm.max_communities > 1
+    return sbm.n_communities == "auto" and sbm.n_communities_ > max(0.9 * sbm.max_communities, 1)
 
 
 def _notes(sbm: "MarkovSBM", test: DynamicsTest | None) -> tuple[str, ...]:
@@ -179,7 +180,9 @@ def _notes(sbm: "MarkovSBM", test: DynamicsTest | None) -> tuple[str, ...]:
     if _at_limit(sbm):
         more = spell_options(max_communities=min(2 * k, MOST_COMMUNITIES))
         advice = f" Allow more with {more}." if k < MOST_COMMUNITIES else ""
-        notes.append(f"The search stopped at its limit of {k} communities, so there may be more.{advice}")
+        notes.append(
+            f"The search reached its limit of {sbm.max_communities} communities, so there may be more.{advice}"
+        )
     if empty := int((sizes(sbm) == 0).sum()):
         notes.append(f"No node is likeliest in {empty} of the {k} communities, so fewer may do.")
     if graph.n_nodes < 30:
@@ -191,14 +194,23 @@ def _notes(sbm: "MarkovSBM", test: DynamicsTest | None) -> tuple[str, ...]:
         )
     elif graph.breaks.all():
         notes.append("All nodes entered together, so their times give no order of arrival.")
-    elif graph.n_tied > 0.2 * graph.n_nodes:
+    elif (tied := _share_tied(sbm)) > 0.1:
         notes.append(
-            f"Ties are common: {percent(graph.n_tied / graph.n_nodes)} of the nodes share their arrival with "
-            "another and were put in random order. This hides patterns within a tie; finer times would help."
+            f"Ties are common: in {percent(tied)} of the steps, two nodes arrived at the same time and were put "
+            "in random order. The transition matrix and its standard errors describe that order, in which any "
+            "pattern is weaker than in the true one; finer times would help."
         )
     if test is not None and has_dynamics(sbm):
         notes += _test_notes(sbm, test)
     return tuple(notes)
+
+
+def _share_tied(sbm: "MarkovSBM") -> float:
+    """Of the steps that the chain counts. The two ends of one edge are tied too, but are not such a step."""
+    graph = sbm.graph_
+    if graph.times is None:
+        return graph.n_tied / graph.n_nodes if graph.edge_times is None else 0.0
+    return float((graph.times[1:] == graph.times[:-1])[~graph.breaks[1:]].mean())
 
 
 def _test_notes(sbm: "MarkovSBM", test: DynamicsTest) -> list[str]:

@@ -1,0 +1,81 @@
+"""Communities or a geometry: the choice between the two models on held-out pairs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.base import clone
+
+from ergode.core.types import Seed
+from ergode.networks.graph import as_graph
+from ergode.networks.rgg.estimator import MarkovRGG
+from ergode.networks.rgg.pairs import FOLDS, Pairs
+from ergode.networks.rgg.selection import NoGeometryError
+from ergode.networks.sbm.estimator import MarkovSBM
+
+# A dense graph is judged on a random part of its nodes that keeps this many edges, and this many for each.
+_EDGES, _DEGREE = 40_000, 60
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """The result of `choose_model`.
+
+    Attributes
+    ----------
+    model : {"blocks", "geometric"}
+    log_loss : dict
+        For each model, minus the mean log-probability of a held-out pair; empty if there is no geometry.
+    reason : str
+    """
+
+    model: Literal["blocks", "geometric"]
+    log_loss: dict[str, float]
+    reason: str
+
+
+def choose_model(
+    graph: Any,
+    blocks: MarkovSBM | None = None,
+    geometric: MarkovRGG | None = None,
+    *,
+    rng: Seed = 0,
+    progress: Callable[[str], None] | None = None,
+) -> ModelChoice:
+    """Fit both models without an eighth of the pairs and without the order, and see which predicts them.
+
+    `blocks` and `geometric` carry the options of the two models, and are not themselves fitted.
+
+    Examples
+    --------
+    >>> from ergode.networks.rgg import heaviside, simulate_rgg
+    >>> choose_model(simulate_rgg(150, 3, heaviside, rng=0).graph).model
+    'geometric'
+    """
+    rng = np.random.default_rng(rng)
+    shuffled = as_graph(graph).shuffled(rng)
+    n, edges = shuffled.n_nodes, max(shuffled.n_edges, 1)
+    size = int(n * min(1, max(np.sqrt(_EDGES / edges), _DEGREE * n / (2 * edges))))
+    pairs = Pairs(shuffled.adjacency[:size, :size], workers=1)
+    known, sample = as_graph(pairs.kept_links()).shuffled(rng), pairs.held_out(rng)
+    place = np.argsort(known.nodes)
+    first, second = place[sample.first], place[sample.second]
+    try:
+        rgg = clone(geometric or MarkovRGG()).fit(known, progress=progress)
+    except NoGeometryError as error:
+        return ModelChoice("blocks", {}, str(error))
+    sbm = clone(blocks or MarkovSBM()).fit(known, progress=progress)
+    # To both models the held-out pairs looked unlinked, which thinned every probability alike.
+    log_loss = {
+        name: -sample.log_likelihood(
+            (model.pair_chances(first, second) * FOLDS / (FOLDS - 1)).clip(max=0.999)
+        )
+        / sample.weights.sum()
+        for name, model in (("blocks", sbm), ("geometric", rgg))
+    }
+    best, worst = sorted(log_loss, key=log_loss.__getitem__)
+    names = {"blocks": "communities", "geometric": "positions"}
+    gain = 1 - log_loss[best] / log_loss[worst]
+    reason = f"On held-out pairs, {names[best]} had a log-loss {gain:.1%} lower than {names[worst]}."
+    return ModelChoice("blocks" if best == "blocks" else "geometric", log_loss, reason)

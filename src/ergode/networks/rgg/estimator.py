@@ -1,0 +1,197 @@
+"""The Markov random geometric graph as an estimator."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from ergode.core import sphere
+from ergode.core.errors import InputError, check_count, is_count
+from ergode.core.threads import single_threaded_blas
+from ergode.core.types import Floats, Ints, Seed
+from ergode.networks.backtest import Backtest, backtest
+from ergode.networks.graph import GrowingGraph, as_graph
+from ergode.networks.rgg.forecast import GeometricForecaster
+from ergode.networks.rgg.jumps import JumpTest, jump_test, jumps_of
+from ergode.networks.rgg.links import posterior_links
+from ergode.networks.rgg.pairs import normalised
+from ergode.networks.rgg.selection import Geometry, find_geometry
+from ergode.networks.rgg.smoothing import series_density
+from ergode.networks.rgg.starts import MOST_DIMENSIONS, isolation
+from ergode.networks.shuffles import MOST_RESAMPLES
+
+Progress = Callable[[str], None] | None
+MOST_EDGES = 200_000_000
+
+
+class MarkovRGG(BaseEstimator):
+    """Hidden positions of a growing network on a sphere, and how each arrival jumps from the last.
+
+    Nodes i and j are linked with probability p(⟨x_i, x_j⟩), where p is the envelope. Each arrival lies in a
+    uniform direction from the one before, at an inner product drawn from a density, the latitude.
+
+    Parameters
+    ----------
+    dimension : int from 2 to 12 or "auto", default "auto"
+        The number of coordinates: 2 is a circle, 3 an ordinary sphere.
+    method : {"likelihood", "spectral"}, default "likelihood"
+        The second is the published procedure, for up to 5,000 nodes. It never says that there is no geometry.
+    random_state : int, numpy.random.Generator or None, default 0
+    n_jobs : int, default -1
+        Threads; -1 is one for each core. The result does not depend on it.
+
+    Attributes
+    ----------
+    graph_ : GrowingGraph
+        Arrays over nodes follow ``graph_.nodes``.
+    dimension_ : int
+    positions_ : array of shape (n_nodes, dimension_)
+        Unit vectors, known up to a rotation or a reflection of them all. They have not seen the order.
+    envelope_, latitude_ : callables on [-1, 1]
+        For a graph without an order, the latitude is that of independent uniform points.
+    jumps_ : array
+        The inner products of consecutive positions, without the steps into ``graph_.breaks``.
+    spectrum_, coordinates_ : array and bool array
+        Leading eigenvalues from the highest down, and which of them gave the positions. By default they are
+        those of the normalised graph, in units of the edge of the noise; by "spectral", those of A / n.
+    isolated_ : bool
+        Whether those eigenvalues stand apart from the others. If not, near neighbours may be placed rightly
+        while the dimension and the far distances are wrong.
+    converged_ : bool
+
+    Examples
+    --------
+    >>> from ergode.networks.rgg import heaviside, rising_latitude, simulate_rgg
+    >>> rgg = MarkovRGG().fit(simulate_rgg(400, 3, heaviside, rising_latitude, rng=0).graph)
+    >>> rgg.dimension_, rgg.envelope_([-0.5, 0.5]).round(2).tolist(), rgg.dynamics_test().pvalue
+    (3, [0.0, 1.0], 0.001)
+    """
+
+    def __init__(
+        self,
+        dimension: int | Literal["auto"] = "auto",
+        method: Literal["likelihood", "spectral"] = "likelihood",
+        random_state: Seed = 0,
+        *,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.dimension = dimension
+        self.method = method
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: None = None, *, progress: Progress = None) -> Self:
+        """Fit a `GrowingGraph`, or a square sparse or dense matrix whose rows are in arrival order.
+
+        Raises `NoGeometryError` for a random graph, a block model or an even envelope. `progress` is called
+        with a few words at each stage of the work.
+        """
+        graph, rng = as_graph(X), np.random.default_rng(self.random_state)
+        self._check(graph)
+        seed = int(rng.integers(2**63))
+        if self.method == "spectral":
+            self._fit_published(graph)
+        else:
+            found = self._find(graph, rng, progress)
+            self.positions_ = normalised(found.embedding.positions.astype(np.float64))
+            self.envelope_: sphere.Zonal = found.embedding.envelope
+            self.jumps_, self.converged_ = jumps_of(self.positions_, graph.breaks), found.embedding.converged
+            self.latitude_: sphere.Zonal = (
+                series_density(self.jumps_)
+                if len(self.jumps_)
+                else partial(sphere.uniform_latitude, d=self.positions_.shape[1])
+            )
+            self.spectrum_, self.coordinates_ = (
+                found.eigenvalues,
+                np.isin(range(len(found.eigenvalues)), found.window),
+            )
+            self.isolated_ = isolation(found.eigenvalues, found.window) > 1
+        self.graph_, self.dimension_, self._seed = graph, self.positions_.shape[1], seed
+        return self
+
+    def _check(self, graph: GrowingGraph) -> None:
+        if self.method not in ("likelihood", "spectral"):
+            raise InputError(f'method must be "likelihood" or "spectral"; got {self.method!r}.')
+        if self.dimension != "auto" and not (
+            is_count(self.dimension) and 2 <= self.dimension <= MOST_DIMENSIONS
+        ):
+            raise InputError(
+                f'The dimension must be "auto" or from 2 to {MOST_DIMENSIONS}; got {self.dimension!r}.'
+            )
+        if not 0 < graph.n_edges <= MOST_EDGES:
+            raise InputError(f"The graph must have from 1 to {MOST_EDGES:,} edges; it has {graph.n_edges:,}.")
+
+    @property
+    def _given_dimension(self) -> int | None:
+        return None if self.dimension == "auto" else int(self.dimension)
+
+    def _find(self, graph: GrowingGraph, rng: np.random.Generator, progress: Progress) -> Geometry:
+        with single_threaded_blas():
+            return find_geometry(
+                graph, self._given_dimension, rng, effective_n_jobs(self.n_jobs), progress or (lambda _: None)
+            )
+
+    def _fit_published(self, graph: GrowingGraph) -> None:
+        # Imported late: the default method has no use for it, nor time.
+        from ergode.networks.rgg.spectral import fit_spectral
+
+        fit = fit_spectral(graph.adjacency, graph.breaks, self._given_dimension)
+        self.positions_, self.envelope_, self.latitude_ = (
+            normalised(fit.positions),
+            fit.envelope,
+            fit.latitude,
+        )
+        self.jumps_, self.converged_ = fit.jumps, True
+        self.spectrum_, self.coordinates_, self.isolated_ = fit.spectrum, fit.degrees == 1, True
+
+    @property
+    def spectral_gap_(self) -> float:
+        """The absolute spectral gap of the fitted walk: 1 for independent points, near 0 for a slow one."""
+        check_is_fitted(self)
+        return sphere.spectral_gap(self.latitude_, self.dimension_)
+
+    def predict_links(self, steps: int = 1) -> Floats:
+        """For each node, the probability of a link to the node that comes `steps` arrivals after the last."""
+        check_is_fitted(self)
+        return posterior_links(
+            self.positions_, self.envelope_, self.latitude_ if len(self.jumps_) else None, steps
+        )
+
+    def pair_chances(self, first: Ints, second: Ints) -> Floats:
+        """The probability of a link for each of some pairs of fitted nodes, by their places in the order."""
+        check_is_fitted(self)
+        return np.asarray(
+            self.envelope_(np.einsum("ij,ij->i", self.positions_[first], self.positions_[second]))
+        )
+
+    def dynamics_test(self, n_resamples: int | None = None) -> JumpTest:
+        """Test whether consecutive arrivals lie otherwise to each other than any two nodes do.
+
+        By default there are 999 shuffles, or 199 or 99 on large graphs.
+        """
+        check_is_fitted(self)
+        if n_resamples is not None:
+            check_count(n_resamples, "n_resamples", MOST_RESAMPLES)
+        rng = np.random.default_rng([self._seed, 0])
+        return jump_test(self.graph_, self.positions_, n_resamples, rng, effective_n_jobs(self.n_jobs))
+
+    def backtest(self, share: float = 0.2, *, progress: Progress = None) -> Backtest:
+        """Play the last `share` of the arrivals again, and score the links that would have been predicted.
+
+        Only this model's options are used: it is fitted afresh to what came before.
+        """
+        check_is_fitted(self)
+        if self.method != "likelihood":
+            raise InputError('A backtest places new nodes one by one, which only method="likelihood" can do.')
+        rng, sampler = np.random.default_rng([self._seed, 1]).spawn(2)
+        forecaster = GeometricForecaster(lambda known: self._find(known, rng, progress).embedding, rng)
+        return backtest(self.graph_, forecaster, share, sampler)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.sparse = tags.input_tags.positive_only = True
+        return tags

@@ -1,0 +1,79 @@
+"""Orders of arrival under the null hypothesis of no dynamics, for the test of any model.
+
+An order that was given is shuffled as it is. One that comes from first appearance is drawn again from
+exchanged edge times, since two nodes that enter on one edge are both neighbours in the order and likely to be
+alike, and well-connected nodes show up early. Steps into a break count in no order.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ergode.core.threads import thread_map
+from ergode.core.types import Bools, Floats, Ints
+from ergode.networks.graph import GrowingGraph
+
+MOST_RESAMPLES = 1_000_000
+_BATCHES = 8
+
+
+def measure_orders(
+    graph: GrowingGraph,
+    values: NDArray[Any],
+    measure: Callable[[NDArray[Any], Bools], Floats],
+    n_resamples: int | None,
+    rng: np.random.Generator,
+    workers: int,
+) -> Floats:
+    """``measure(values in order, breaks)`` for the graph's own order, and below it for shuffled ones."""
+    times, n = graph.edge_times, graph.n_nodes
+    if n_resamples is None:
+        work = n + (len(times.time) if times else 0)
+        n_resamples = 999 if work < 200_000 else 199 if work < 3_000_000 else 99
+    chained = np.flatnonzero(~(graph.breaks & np.append(graph.breaks[1:], True)))
+
+    def shuffled(generator: np.random.Generator) -> Floats:
+        order, breaks = (
+            times.reshuffled_order(generator)
+            if times
+            else (generator.permutation(chained), graph.breaks[chained])
+        )
+        return measure(values.take(order, 0), breaks)
+
+    def batch(job: tuple[np.random.Generator, Ints]) -> list[Floats]:
+        return [shuffled(job[0]) for _ in job[1]]
+
+    jobs = zip(rng.spawn(_BATCHES), np.array_split(np.arange(n_resamples), _BATCHES), strict=True)
+    drawn = [row for rows in thread_map(batch, jobs, workers if n > 5_000 else 1) for row in rows]
+    return np.array([measure(values, graph.breaks), *drawn])
+
+
+def largest_score(measures: Floats) -> tuple[float, float]:
+    """The first order's largest standardised measure, and the share of all orders that reach it.
+
+    That order is standardised along with the others, which keeps them all exchangeable.
+    """
+    scores = (measures - measures.mean(0)).reshape(len(measures), -1)
+    scores = (scores / (scores.std(0) + 1e-9)).max(1)
+    return float(scores[0]), float((scores >= scores[0] - 1e-9).mean())
+
+
+def null_in_words(graph: GrowingGraph, hidden: str) -> str:
+    subject = "the times of the edges have" if graph.edge_times else "the order of arrival has"
+    return f"{subject} nothing to do with the {hidden}"
+
+
+def why_untestable(graph: GrowingGraph) -> str | None:
+    if not graph.breaks.all():
+        return None
+    reason = "No arrival order was given" if graph.order is None else "All nodes entered together"
+    return f"{reason}, so dynamics cannot be tested."
+
+
+def verdict(hidden: str, pvalue: float, effect_size: float) -> str:
+    if pvalue > 0.05:
+        return f"Nothing shows that one arrival's {hidden} tells of the next (p = {pvalue:.2g})."
+    strength = ("slight", "moderate", "strong")[int(np.searchsorted([0.1, 0.3], effect_size))]
+    return f"One arrival's {hidden} tells of the next: a {strength} effect (p = {pvalue:.2g})."
