@@ -3,7 +3,7 @@
 import argparse
 from importlib import import_module
 
-PARTS = ("accuracy", "real", "validity", "speed", "prediction", "published", "reliable")
+PARTS = ("accuracy", "real", "validity", "speed", "prediction", "published", "reliable", "geometry")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all by default")

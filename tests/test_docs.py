@@ -13,7 +13,15 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/R
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/block-model.md", "docs/prediction.md", "docs/published.md", "docs/reliable.md"],
+    [
+        "README.md",
+        "docs/block-model.md",
+        "docs/geometry.md",
+        "docs/geometry-published.md",
+        "docs/prediction.md",
+        "docs/published.md",
+        "docs/reliable.md",
+    ],
 )
 def test_the_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -5,7 +5,7 @@ import pickle
 import networkx as nx
 import numpy as np
 import pytest
-from scipy.sparse import triu
+from scipy.sparse import block_diag, triu
 
 from ergode.core import sphere
 from ergode.core.errors import InputError
@@ -221,3 +221,9 @@ def test_the_published_method_has_the_same_face():
 def test_bad_options_are_named(options):
     with pytest.raises(InputError, match="must be"):
         MarkovRGG(**options).fit(np.eye(5, k=1))
+
+
+def test_two_geometries_without_a_link_between_them_are_refused():
+    pieces = [simulate_rgg(300, 3, lambda t: 1.0 * (t > 0.7), rng=seed).graph.adjacency for seed in (0, 1)]
+    with pytest.raises(NoGeometryError):
+        MarkovRGG().fit(block_diag(pieces))

@@ -85,8 +85,8 @@ class Spectrum:
 
 
 def regularised_scale(degrees: Floats, precise: bool) -> Floats:
-    """The diagonal of S. Adding the mean degree keeps noise at bay, but also draws the leading vectors to where
-    the graph is densest, so coordinates get less of it."""
+    """The diagonal of S. Adding the mean degree keeps noise at bay, but also draws the leading vectors to
+    where the graph is densest, so coordinates get less of it."""
     return 1 / np.sqrt(degrees + min(degrees.mean(), 4 if precise else np.inf))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from ergode.core.errors import InputError
 from ergode.core.sphere import gegenbauer, harmonic_dimension
@@ -70,6 +71,9 @@ def find_geometry(
         report("Comparing with communities")
         if k := _blocks_suffice(pairs, embedding, values, vectors, rng):
             raise NoGeometryError(f"{k} communities explain the links as well; use the block model.")
+        largest = np.bincount(connected_components(graph.adjacency, directed=False)[1]).max()
+        if largest < 0.9 * np.count_nonzero(np.diff(graph.adjacency.indptr)):
+            raise NoGeometryError("the graph falls into pieces, and no link tells how far apart they lie.")
     # Whether there is a geometry was judged in the dimension that suits the graph best.
     if dimension is not None and start.positions.shape[1] != dimension:
         start = _of_dimension(pairs, values, vectors, dimension, rng)

@@ -55,7 +55,7 @@ def noise_edge(n: int) -> float:
 
 
 def windows(values: Floats, n: int) -> list[range]:
-    """Runs of eigenvalues of one sign beyond the noise: the best separated, then those at the stronger end."""
+    """Runs of eigenvalues of one sign beyond the noise: the best separated, and those at the strong end."""
     size, clipped = len(values), np.where(np.abs(values) > noise_edge(n), values, 0)
     above, below = int((clipped > 0).sum()), size - int((clipped < 0).sum())
     runs = [
@@ -75,8 +75,8 @@ def windows(values: Floats, n: int) -> list[range]:
 def rounded(vectors: Floats) -> tuple[Floats, float]:
     """The vectors on the unit sphere, and how much their lengths varied before they were put there.
 
-    Eigenvectors have mean zero and equal variances. Where the positions do not, that makes an ellipsoid of the
-    sphere, which is undone if it accounts for much of the variation.
+    Eigenvectors have mean zero and equal variances. Where the positions do not, that makes an ellipsoid of
+    the sphere, which is undone if it accounts for much of the variation.
     """
     vectors = vectors / vectors.std(0).clip(1e-20) + np.float32(1e-6)
     sample, d = vectors[:_SAMPLE].astype(np.float64), vectors.shape[1]
@@ -131,7 +131,7 @@ def _rated(pairs: Pairs, positions: Floats, window: range, patch: bool, rng: np.
 
 
 def source_of(start: Start, others: list[Start], vectors: Floats, inside: bool) -> Start | None:
-    """The best of `others`, within the window of `start` or apart from it, of which the rest is a quadratic."""
+    """The best of `others`, inside the window of `start` or apart from it, whose quadratic the rest is."""
     found = []
     for other in others:
         rest = [column for column in start.window if column not in other.window]
@@ -146,8 +146,8 @@ def source_of(start: Start, others: list[Start], vectors: Floats, inside: bool) 
 def unmixed(vectors: Floats, run: range, d: int) -> Floats | None:
     """The vectors with degree one first in `run`, if that run is degrees one and two of dimension d, mixed.
 
-    Close eigenvalues mix their eigenvectors. The matrix of the products of third moments is the same after any
-    rotation of the sphere, so it has one eigenvalue on each degree, and tells the two apart.
+    Close eigenvalues mix their eigenvectors. The matrix of the products of third moments is the same after
+    any rotation of the sphere, so it has one eigenvalue on each degree, and tells the two apart.
     """
     group = vectors[:, run] / vectors[:, run].std(0)
     sample = group[:_SAMPLE]
