@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 
 from ergode import plot
 from ergode.core.errors import InputError
-from ergode.networks import MarkovSBM, simulate_sbm
+from ergode.networks import MarkovRGG, MarkovSBM, simulate_sbm
+from ergode.networks.rgg import heaviside, simulate_rgg
 
 CYCLE = [[0.1, 0.8, 0.1], [0.1, 0.1, 0.8], [0.8, 0.1, 0.1]]
 
@@ -37,6 +38,8 @@ def cells(ax):
 
 @pytest.mark.parametrize("name", plot.__all__)
 def test_a_figure_stays_on_the_axes_that_it_is_given(small, name):
+    if getattr(plot, name).__module__ == "ergode.plot.rgg":
+        small = MarkovRGG().fit(simulate_rgg(150, 3, heaviside, rng=0).graph)
     left, right = Figure().subplots(1, 2)
     assert getattr(plot, name)(small.backtest() if name == "calibration" else small, right) is right
     assert right.has_data()

@@ -69,12 +69,12 @@ def demo(out: Out = None, seed: Seed = 0) -> None:
                 read_edges(Path(folder, EDGES), nodes=Path(folder, ARRIVALS), order=order, rng=seed)
                 for order in (None, "none")
             )
-        result = analysis.analyse(graph, stage, random_state=seed)
+        sbm = MarkovSBM(random_state=seed).fit(graph, progress=stage)
+        result = analysis.analyse(sbm, stage)
         stage("Fitting again without the order")
         blind = MarkovSBM(N_COMMUNITIES, random_state=seed).fit(unordered)
         error, blind_error = (
-            misclassification(drawn.labels[fit.graph_.nodes.astype(int)], fit.labels_)
-            for fit in (result.sbm, blind)
+            misclassification(drawn.labels[fit.graph_.nodes.astype(int)], fit.labels_) for fit in (sbm, blind)
         )
         facts = (
             ("Simulated truth", f"{N_COMMUNITIES} communities; {STAY:.0%} join that of the arrival before"),

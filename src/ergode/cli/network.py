@@ -1,14 +1,15 @@
-"""``ergode network``: from an edge file to communities, dynamics and next links."""
+"""``ergode network``: from an edge file to communities or positions, dynamics and next links."""
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
 
 from ergode.cli.options import Out, Seed, path
 from ergode.cli.terminal import progress, show
+from ergode.core.errors import InputError
 
 
 class Order(StrEnum):
@@ -18,9 +19,17 @@ class Order(StrEnum):
     NONE = "none"
 
 
+class Model(StrEnum):
+    BLOCKS = "blocks"
+    GEOMETRIC = "geometric"
+    AUTO = "auto"
+
+
 class Method(StrEnum):
     BELIEF = "belief"
     SDP = "sdp"
+    LIKELIHOOD = "likelihood"
+    SPECTRAL = "spectral"
 
 
 class Choice(StrEnum):
@@ -29,11 +38,30 @@ class Choice(StrEnum):
     NO = "no"
 
 
-def _communities(text: str) -> str:
+def _count_or_auto(text: str) -> str:
     text = text.strip().lower()
     if text != "auto" and not (text.isdecimal() and len(text) < 10 and int(text) > 0):
         raise typer.BadParameter(f"{text!r} is neither 'auto' nor a whole number, 1 or more")
     return text
+
+
+def _settings(model: Model, method: Method | None, **options: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """For each model, the parameters that were given. `options` holds its values by their flags."""
+    if method is not None:
+        owner = Model.BLOCKS if method in (Method.BELIEF, Method.SDP) else Model.GEOMETRIC
+        if model != owner:
+            raise InputError(f"--method {method} belongs to --model {owner}; use that, or leave it out.")
+        options[owner]["method"] = method.value
+    settings: dict[str, dict[str, Any]] = {name: {} for name in options}
+    for name, values in options.items():
+        for flag, value in values.items():
+            if value is None:
+                continue
+            if model not in (name, Model.AUTO):
+                raise InputError(f"--{flag} belongs to --model {name}; use that, or leave it out.")
+            parameter = "n_communities" if flag == "communities" else flag.replace("-", "_")
+            settings[name][parameter] = int(value) if str(value).isdecimal() else value
+    return settings
 
 
 def network(
@@ -73,13 +101,33 @@ def network(
         str | None, Option(metavar="FORMAT", help="dmy, mdy, ymd or a pattern such as %d%m%Y.")
     ] = None,
     decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")] = None,
+    model: Annotated[
+        Model,
+        Option(case_sensitive=False, help="Communities, positions on a sphere, or the better of the two."),
+    ] = Model.BLOCKS,
     communities: Annotated[
-        str, Option(parser=_communities, metavar="N|auto", help="The number of communities.")
-    ] = "auto",
-    max_communities: Annotated[int, Option(min=1, metavar="N", help="The most that auto may choose.")] = 32,
+        str | None,
+        Option(
+            parser=_count_or_auto,
+            metavar="N|auto",
+            help="Blocks: the number of communities; auto by default.",
+        ),
+    ] = None,
+    max_communities: Annotated[
+        int | None, Option(min=1, metavar="N", help="Blocks: the most that auto may choose; 32 by default.")
+    ] = None,
     degree_corrected: Annotated[
-        Choice, Option(case_sensitive=False, help="Whether nodes of one community may differ in activity.")
-    ] = Choice.AUTO,
+        Choice | None,
+        Option(case_sensitive=False, help="Blocks: whether nodes of one community may differ in activity."),
+    ] = None,
+    dimension: Annotated[
+        str | None,
+        Option(
+            parser=_count_or_auto,
+            metavar="N|auto",
+            help="Geometric: the number of coordinates; auto by default.",
+        ),
+    ] = None,
     steps: Annotated[
         int, Option(min=1, metavar="N", help="Predict the links of the node this many arrivals ahead.")
     ] = 1,
@@ -88,19 +136,36 @@ def network(
         Option("--backtest", help="Replay the last fifth of the arrivals and score the predicted links."),
     ] = False,
     method: Annotated[
-        Method, Option(case_sensitive=False, help="sdp is the published procedure, for small networks.")
-    ] = Method.BELIEF,
+        Method | None,
+        Option(
+            case_sensitive=False,
+            metavar="NAME",
+            help="Blocks: belief (default) or sdp. Geometric: likelihood (default) or spectral. "
+            "The second of each is the published procedure, for small networks.",
+        ),
+    ] = None,
     seed: Seed = 0,
     jobs: Annotated[
         int | None, Option(min=1, metavar="N", help="Threads for the fit; one a core by default.")
     ] = None,
 ) -> None:
-    """Find a growing network's communities, dynamics and next links.
+    """Find a growing network's communities or positions, its dynamics and next links.
 
     Usual column names such as source, target and time are found without options.
     """
+    corrected = degree_corrected and {"auto": "auto", "yes": True, "no": False}[degree_corrected]
+    settings = _settings(
+        model,
+        method,
+        blocks={
+            "communities": communities,
+            "max-communities": max_communities,
+            "degree-corrected": corrected,
+        },
+        geometric={"dimension": dimension},
+    )
     with progress() as stage:
-        from ergode.cli import analysis
+        from ergode.cli import analysis, fitting
         from ergode.io import read_edges
         from ergode.io.results import check_folder
 
@@ -121,18 +186,8 @@ def network(
             decimal=decimal,
             rng=seed,
         )
-        result = analysis.analyse(
-            graph,
-            stage,
-            steps,
-            backtest,
-            method=method.value,
-            n_communities="auto" if communities == "auto" else int(communities),
-            degree_corrected={"auto": "auto", "yes": True, "no": False}[degree_corrected],
-            max_communities=max_communities,
-            random_state=seed,
-            n_jobs=jobs or -1,
-        )
+        fitted, choice = fitting.fit(graph, model, settings, seed, jobs or -1, stage)
+        result = analysis.analyse(fitted, stage, steps, backtest, choice)
         if out is not None:
             analysis.save(result, out, file.name, stage)
     show(result.summary, out)

@@ -1,6 +1,6 @@
 """Figures. Each function draws on `ax` (by default pyplot's current axes), returns it and never shows it."""
 
-from ergode.plot.backtest import calibration
-from ergode.plot.sbm import adjacency, arrivals, memory, scores, transition
+import lazy_loader
 
-__all__ = ["adjacency", "arrivals", "calibration", "memory", "scores", "transition"]
+# The names are listed in __init__.pyi and loaded on first use, so that one model does not import the other.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,7 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.image import AxesImage
 
+from ergode.core.errors import InputError
 from ergode.core.types import Floats, Ints
+from ergode.networks.graph import GrowingGraph
 
 INK, ACCENT, RULE = "#14508c", "#c2410c", "#9aa5b1"
 
@@ -18,6 +20,11 @@ def or_current(ax: Axes | None) -> Axes:
     from matplotlib import pyplot
 
     return pyplot.gca()
+
+
+def require_order(graph: GrowingGraph) -> None:
+    if graph.breaks.all():
+        raise InputError("This figure needs an order of arrival, and the graph has none; give it times.")
 
 
 def bins_of(n_items: int, n_bins: int) -> Ints:

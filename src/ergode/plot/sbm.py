@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ergode.core.errors import InputError
 from ergode.core.types import Ints
 from ergode.networks.sbm.summary import sizes
-from ergode.plot.axes import ACCENT, INK, RULE, bins_of, or_current, shade
+from ergode.plot.axes import ACCENT, INK, RULE, bins_of, or_current, require_order, shade
 
 if TYPE_CHECKING:
     from ergode.networks import MarkovSBM
@@ -33,7 +33,7 @@ def arrivals(sbm: "MarkovSBM", ax: Axes | None = None, *, last: int | None = Non
     last : int, optional
         Show only this many of the latest arrivals. Up to 300 have a column each.
     """
-    _require_order(sbm)
+    require_order(sbm.graph_)
     if last is not None and last < 1:
         raise InputError(f"last must be 1 or more; got {last!r}.")
     ax, (n, k) = or_current(ax), sbm.membership_.shape
@@ -57,7 +57,7 @@ def arrivals(sbm: "MarkovSBM", ax: Axes | None = None, *, last: int | None = Non
 
 def transition(sbm: "MarkovSBM", ax: Axes | None = None) -> Axes:
     """The transition matrix: with its numbers and standard errors up to six communities, else a scale."""
-    _require_order(sbm)
+    require_order(sbm.graph_)
     ax, matrix, k = or_current(ax), sbm.transition_, sbm.n_communities_
     image = shade(ax, matrix, Normalize(0, 1 if k <= MOST_ANNOTATED else matrix.max()))
     if k <= MOST_ANNOTATED:
@@ -78,7 +78,7 @@ def transition(sbm: "MarkovSBM", ax: Axes | None = None) -> Axes:
 
 def memory(sbm: "MarkovSBM", ax: Axes | None = None) -> Axes:
     """How often a node is in the community of one some arrivals before: observed, fitted and by chance."""
-    _require_order(sbm)
+    require_order(sbm.graph_)
     ax, (observed, fitted) = or_current(ax), sbm.same_label_shares(lags_for(sbm))
     lags = np.arange(1, len(observed) + 1)
     ax.plot(lags, observed, "o", color=INK, markersize=4, label="observed")
@@ -147,11 +147,6 @@ def scores(sbm: "MarkovSBM", ax: Axes | None = None) -> Axes:
     ax.set(xlim=(0.5 - 0.02 * most, 1.02 * most + 0.5), ylim=(2 * low, max(10, 2 * high)))
     ax.set(xlabel="Number of communities", ylabel="Score against the chosen")
     return ax
-
-
-def _require_order(sbm: "MarkovSBM") -> None:
-    if sbm.graph_.breaks.all():
-        raise InputError("This figure needs an order of arrival, and the graph has none; give it times.")
 
 
 def _community_ticks(k: int) -> Ints:

@@ -1,5 +1,6 @@
 """Offline HTML pages made of summaries and plots."""
 
-from ergode.report.sbm import sbm_report
+import lazy_loader
 
-__all__ = ["sbm_report"]
+# The names are listed in __init__.pyi and loaded on first use, so that one model does not import the other.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -12,16 +12,16 @@ from ergode.core.summary import Summary, percent, printable
 from ergode.core.types import Floats
 from ergode.networks.backtest import Backtest
 from ergode.networks.dynamics import DynamicsTest
-from ergode.networks.graph import GrowingGraph
-from ergode.networks.sbm.summary import LEVEL, arrival_in_words, certainty, has_dynamics, largest, sizes
+from ergode.networks.sbm.summary import certainty, has_dynamics, sizes
+from ergode.networks.summary import largest
 from ergode.plot.sbm import ADJACENCY_BINS, ARRIVAL_BINS, MOST_ANNOTATED, lags_for
 from ergode.report.backtest import backtest_section
+from ergode.report.network import LISTED, TEST_TITLE, digits, input_section, links_section, pvalue_in_words
 from ergode.report.page import Section, Table, picture, render
 
 if TYPE_CHECKING:
     from ergode.networks import MarkovSBM
 
-_LISTED = 10
 _CLOSE_UP = 150
 # A matrix with more rows is left to summary.json.
 _MOST_TABULATED = 32
@@ -69,7 +69,7 @@ def sbm_report(
     sections += [
         _next_links(sbm, steps),
         *([backtest_section(backtest)] if backtest else []),
-        _input(sbm.graph_),
+        input_section(sbm.graph_),
     ]
     return render(summary or sbm.summary(test, steps), sections, name)
 
@@ -141,24 +141,15 @@ def _memory(sbm: "MarkovSBM") -> Section:
 
 
 def _test(test: DynamicsTest) -> Section:
-    title = "Could the order be chance?"
     method = (
         "The communities above were found with the help of the order, so they would flatter it. For a fair "
         "test they were found again from the links alone"
     )
     if test.reason:
-        return Section(title, [f"{method}. That gave a single group, so the test had nothing to judge."])
-    outcome = (
-        "It is small here, so chance is a poor explanation. That does not say how much the order matters: "
-        "the effect size does, from 0 (not at all) to 1 (each community decides the next). Misplaced nodes "
-        "pull it towards 0."
-        if test.pvalue <= LEVEL
-        else f"It is above {LEVEL} here, so chance could explain the order, though a pattern that is too "
-        "faint for the test may exist."
-    )
+        return Section(TEST_TITLE, [f"{method}. That gave a single group, so the test had nothing to judge."])
     paragraphs = [
         f"{method}, and their sequence was compared with {test.n_resamples:,} shuffled ones.",
-        f"The p-value says how often so strong a pattern appears when {test.null}. {outcome}",
+        pvalue_in_words(test.pvalue, test.null, "each community decides the next"),
     ]
     rows = [
         ("p-value", f"{test.pvalue:.2g}"),
@@ -167,7 +158,7 @@ def _test(test: DynamicsTest) -> Section:
         ("Arrivals in the community of the one before", f"{test.same_share:.1%}"),
         ("The same in shuffled orders", f"{test.same_share_by_chance:.1%}"),
     ]
-    return Section(title, paragraphs, tables=[Table(("The test", ""), rows)])
+    return Section(TEST_TITLE, paragraphs, tables=[Table(("The test", ""), rows)])
 
 
 def _adjacency(sbm: "MarkovSBM") -> Section:
@@ -194,7 +185,7 @@ def _adjacency(sbm: "MarkovSBM") -> Section:
         ]
         tables = [
             Table(("Community", "Nodes", "Share", "Links a node"), rows, "The size of each community"),
-            *_matrix_table("The percentage of pairs that are linked", matrix, sbm.connectivity_se_, _digits),
+            *_matrix_table("The percentage of pairs that are linked", matrix, sbm.connectivity_se_, digits),
         ]
     figure = picture(partial(plot.adjacency, sbm), "The sorted adjacency matrix", 3.5, right=0.75)
     return Section("Who links to whom", paragraphs, [figure], tables)
@@ -229,7 +220,7 @@ def _choice(sbm: "MarkovSBM") -> Section:
 
 def _least_certain(sbm: "MarkovSBM") -> Section:
     graph, sure, rows = sbm.graph_, certainty(sbm), []
-    for i in largest(-sure, _LISTED):
+    for i in largest(-sure, LISTED):
         if sure[i] < 0.995:
             chances = sbm.membership_[i]
             best = (f"{a} ({percent(chances[a])})" for a in largest(chances, 2))
@@ -247,46 +238,13 @@ def _least_certain(sbm: "MarkovSBM") -> Section:
 
 
 def _next_links(sbm: "MarkovSBM", steps: int) -> Section:
-    title, links = "The likeliest next links", sbm.predict_links(steps)
-    newcomer = arrival_in_words(steps) if has_dynamics(sbm) else "a new node"
-    if np.ptp(links) <= 1e-9 * links.max():
-        same = f"No node stands out: each has the same chance, {percent(links[0])}, of a link to {newcomer}."
-        return Section(title, [same])
-    rows = [
-        (printable(sbm.graph_.nodes[i], 80), str(sbm.labels_[i]), _digits(links[i]) + "%")
-        for i in largest(links, _LISTED)
-    ]
-    paragraphs = [
-        f"The chance that {newcomer} links to each of these nodes. Over all nodes, the model expects it to "
-        f"make about {links.sum():,.1f} links."
-    ]
+    links, remarks = sbm.predict_links(steps), []
     if has_dynamics(sbm):
         chances = sbm.predict_newcomer([], steps=steps)
         best = chances.argmax()
-        paragraphs.append(f"Its likeliest community is {best} ({percent(chances[best])}).")
-    if (alike := int((links >= 0.99 * links.max()).sum())) > _LISTED:
-        paragraphs.append(f"{alike:,} nodes have nearly the top chance, so their order here means little.")
-    return Section(title, paragraphs, tables=[Table(("Node", "Community", "Chance of a link"), rows)])
-
-
-def _input(graph: GrowingGraph) -> Section:
-    paragraphs = [
-        "Two nodes are either linked or not: direction, repeats and weights do not count, nor do links from "
-        "a node to itself.",
-        f"{printable(graph.folded, 2_000)} That left {graph.n_edges:,} distinct "
-        f"link{'s' * (graph.n_edges != 1)} among {graph.n_nodes:,} nodes.",
-    ]
-    if graph.order is None:
-        paragraphs.append("No order of arrival was given, so only the links were used.")
-    else:
-        ties = f" {graph.n_tied:,} nodes shared their arrival with another and were placed at random."
-        paragraphs.append(f"Arrival was taken from {graph.order_in_words}.{ties * bool(graph.n_tied)}")
-        if 0 < (skipped := int(graph.breaks[1:].sum())) < graph.n_nodes - 1:
-            paragraphs.append(
-                f"Of the {graph.n_nodes - 1:,} steps from one arrival to the next, {skipped:,} had to be "
-                "left out: the two nodes entered together, or one has no known time."
-            )
-    return Section("How the data were read", paragraphs)
+        remarks.append(f"Its likeliest community is {best} ({percent(chances[best])}).")
+    ahead = steps if has_dynamics(sbm) else None
+    return links_section(sbm.graph_, links, ahead, ("Community", lambda i: str(sbm.labels_[i])), remarks)
 
 
 def _matrix_table(title: str, values: Floats, errors: Floats, spell: Callable[[float], str]) -> list[Table]:
@@ -295,8 +253,3 @@ def _matrix_table(title: str, values: Floats, errors: Floats, spell: Callable[[f
         return []
     rows = [[str(a), *(f"{spell(values[a, b])} ± {spell(errors[a, b])}" for b in range(k))] for a in range(k)]
     return [Table(["Community", *map(str, range(k))], rows, f"{title}, with standard errors")]
-
-
-def _digits(share: float) -> str:
-    """A share in percent with three digits, however small, and no exponent."""
-    return f"{100 * share:.{int(np.clip(np.ceil(-np.log10(share)), 1, 8))}f}" if share > 0 else "0"

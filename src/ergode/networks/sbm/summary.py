@@ -7,15 +7,23 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ergode.core.columns import spell_options
-from ergode.core.summary import Summary, percent, printable
+from ergode.core.summary import Summary, percent
 from ergode.core.types import Floats, Ints
 from ergode.networks.dynamics import DynamicsTest
 from ergode.networks.sbm.settings import MOST_COMMUNITIES
+from ergode.networks.summary import (
+    LEVEL,
+    NOT_WHY,
+    graph_facts,
+    graph_record,
+    link_facts,
+    order_notes,
+    order_test_facts,
+)
 
 if TYPE_CHECKING:
     from ergode.networks.sbm.estimator import MarkovSBM
 
-LEVEL = 0.05
 # A node is called certain when its likeliest community has at least this probability.
 CERTAIN = 0.9
 
@@ -35,26 +43,12 @@ def certainty(sbm: "MarkovSBM") -> Floats:
     return sbm.membership_[np.arange(len(sbm.labels_)), sbm.labels_]
 
 
-def largest(values: Floats, count: int) -> Ints:
-    """The positions of the `count` largest values, from the top, the earlier first among equals."""
-    count = min(count, len(values))
-    candidates = np.flatnonzero(values >= np.partition(values, -count)[-count])
-    return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
-
-
-def arrival_in_words(steps: int) -> str:
-    return "the next arrival" if steps == 1 else f"the node {steps:,} arrivals ahead"
-
-
 def summarize(sbm: "MarkovSBM", test: DynamicsTest | None, steps: int = 1) -> Summary:
     """The verdict, the main figures and the cautions. Without a `test`, nothing is claimed of the order."""
     graph, k, counts = sbm.graph_, sbm.n_communities_, sizes(sbm)
     how = "chosen from the data" if sbm.n_communities == "auto" else "as asked"
-    ties = f"; {graph.n_tied:,} tied nodes placed at random" if graph.n_tied else ""
     facts = [
-        ("Network", f"{graph.n_nodes:,} nodes, {graph.n_edges:,} link{'s' * (graph.n_edges != 1)}"),
-        ("Input", printable(graph.folded, 600)),
-        ("Arrival order", graph.order_in_words + ties),
+        *graph_facts(graph),
         ("Communities", f"{k}, {how}{', allowing for unequal activity' * sbm.degree_corrected_}"),
     ]
     if k > 1:
@@ -65,15 +59,8 @@ def summarize(sbm: "MarkovSBM", test: DynamicsTest | None, steps: int = 1) -> Su
             ("Certainty", f"{sure} of the nodes are placed with a probability of {CERTAIN:.0%} or more"),
         ]
     if has_dynamics(sbm):
-        facts.append(("Fitted pattern", _pattern(sbm)))
-        if test is None:
-            facts.append(("Test of the order", "not run; summary() and dynamics_test() run it"))
-        elif not test.reason:
-            facts.append(("Test of the order", _test_in_words(test)))
-    links = sbm.predict_links(steps)
-    if np.ptp(links) > 1e-9 * links.max():
-        best = ", ".join(f"{printable(graph.nodes[i], 40)} ({percent(links[i])})" for i in largest(links, 3))
-        facts.append(("Likeliest links", f"from {arrival_in_words(steps)} to {best}"))
+        facts += [("Fitted pattern", _pattern(sbm)), *order_test_facts(test)]
+    facts += link_facts(graph, sbm.predict_links(steps), steps)
     return Summary("Communities of a growing network", _verdict(sbm, test), tuple(facts), _notes(sbm, test))
 
 
@@ -82,13 +69,9 @@ def record(sbm: "MarkovSBM", test: DynamicsTest) -> dict[str, Any]:
     graph = sbm.graph_
     ordered = not graph.breaks.all()
     return {
-        "n_nodes": graph.n_nodes,
-        "n_edges": graph.n_edges,
+        "model": "blocks",
+        **graph_record(graph),
         "n_communities": sbm.n_communities_,
-        "folded": asdict(graph.folded),
-        "order": graph.order,
-        "order_in_words": graph.order_in_words,
-        "n_tied": graph.n_tied,
         "degree_corrected": sbm.degree_corrected_,
         "converged": sbm.converged_,
         "sizes": sizes(sbm),
@@ -140,15 +123,6 @@ def _pattern(sbm: "MarkovSBM") -> str:
     )
 
 
-def _test_in_words(test: DynamicsTest) -> str:
-    least = test.pvalue * (test.n_resamples + 1) < 1.5
-    shuffles = f"{test.n_resamples:,} shuffles"
-    return (
-        f"p = {test.pvalue:.2g}{f', the least that {shuffles} can give' if least else f' from {shuffles}'}; "
-        f"effect size {test.effect_size:.2f} out of 1"
-    )
-
-
 def _has_clear_pattern(sbm: "MarkovSBM") -> bool:
     """Whether the fitted chain is far from independence, by Cramér's V and by Pearson's χ².
 
@@ -181,44 +155,22 @@ def _notes(sbm: "MarkovSBM", test: DynamicsTest | None) -> tuple[str, ...]:
         more = spell_options(max_communities=min(2 * k, MOST_COMMUNITIES))
         advice = f" Allow more with {more}." if k < MOST_COMMUNITIES else ""
         notes.append(
-            f"The search reached its limit of {sbm.max_communities} communities, so there may be more.{advice}"
+            f"The search reached its limit of {sbm.max_communities} communities, "
+            f"so there may be more.{advice}"
         )
     if empty := int((sizes(sbm) == 0).sum()):
         notes.append(f"No node is likeliest in {empty} of the {k} communities, so fewer may do.")
     if graph.n_nodes < 30:
         notes.append(f"With only {graph.n_nodes} nodes, even real communities or patterns can go unseen.")
-    if graph.order is None:
-        notes.append(
-            "No order of arrival was given. Supply one with a column of times (--time), a table of nodes "
-            "(--nodes), or the order of the ids or rows (--order id, --order rows)."
-        )
-    elif graph.breaks.all():
-        notes.append("All nodes entered together, so their times give no order of arrival.")
-    elif (tied := _share_tied(sbm)) > 0.1:
-        notes.append(
-            f"Ties are common: in {percent(tied)} of the steps, two nodes arrived at the same time and were put "
-            "in random order. The transition matrix and its standard errors describe that order, in which any "
-            "pattern is weaker than in the true one; finer times would help."
-        )
+    notes += order_notes(graph, "The transition matrix and its standard errors")
     if test is not None and has_dynamics(sbm):
         notes += _test_notes(sbm, test)
     return tuple(notes)
 
 
-def _share_tied(sbm: "MarkovSBM") -> float:
-    """Of the steps that the chain counts. The two ends of one edge are tied too, but are not such a step."""
-    graph = sbm.graph_
-    if graph.times is None:
-        return graph.n_tied / graph.n_nodes if graph.edge_times is None else 0.0
-    return float((graph.times[1:] == graph.times[:-1])[~graph.breaks[1:]].mean())
-
-
 def _test_notes(sbm: "MarkovSBM", test: DynamicsTest) -> list[str]:
     if test.pvalue <= LEVEL:
-        return [
-            "The test shows that the order matters, not why: a slow drift in who joins gives the same "
-            "outcome as one arrival drawing in the next."
-        ]
+        return [NOT_WHY]
     if not (test.reason or _has_clear_pattern(sbm)):
         return []
     shown = "none" if test.n_communities == 1 else test.n_communities

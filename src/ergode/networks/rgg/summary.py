@@ -1,0 +1,135 @@
+"""A fitted geometric model in words, and as numbers for a file."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import betaincinv
+
+from ergode.core.sphere import uniform_latitude
+from ergode.core.summary import Summary, percent
+from ergode.networks.rgg.jumps import JumpTest
+from ergode.networks.summary import (
+    LEVEL,
+    NOT_WHY,
+    graph_facts,
+    graph_record,
+    link_facts,
+    order_notes,
+    order_test_facts,
+)
+
+if TYPE_CHECKING:
+    from ergode.networks.rgg.estimator import MarkovRGG
+
+# The middles of equal cells of [-1, 1]. A density may be infinite at the ends.
+GRID = np.arange(-199, 200, 2) / 200
+# A graph is called sparse below this many links, or missing links, a node and a direction on the sphere.
+_FEW_LINKS = 25
+
+
+def has_jumps(rgg: "MarkovRGG") -> bool:
+    return len(rgg.jumps_) > 0
+
+
+def shape_in_words(dimension: int) -> str:
+    return {2: "a circle", 3: "an ordinary sphere"}.get(dimension, f"a sphere in {dimension} dimensions")
+
+
+def envelope_in_words(rgg: "MarkovRGG") -> str:
+    """The envelope's mean over the nearest and the farthest tenth of uniform pairs: its ends have few."""
+    shape = (rgg.dimension_ - 1) / 2
+    nearest = 1 - 2 * betaincinv(shape, shape, (np.arange(50) + 0.5) / 500)
+    near, far = (percent(float(np.clip(rgg.envelope_(t), 0, 1).mean())) for t in (nearest, -nearest))
+    return f"{near} for the closest tenth of pairs, and {far} for the farthest tenth"
+
+
+def jumps_in_words(rgg: "MarkovRGG") -> str:
+    angle = np.degrees(np.arccos(np.clip(rgg.jumps_, -1, 1)))
+    low, middle, high = np.quantile(angle, [0.25, 0.5, 0.75])
+    return (
+        f"the median jump from one arrival to the next is {middle:.0f}°, and half lie between {low:.0f}° and "
+        f"{high:.0f}°; even scatter would give a median of 90°"
+    )
+
+
+def summarize(rgg: "MarkovRGG", test: JumpTest | None, steps: int = 1) -> Summary:
+    """The verdict, the main figures and the cautions. Without a `test`, nothing is claimed of the order."""
+    how = "chosen from the data" if rgg.dimension == "auto" else "as asked"
+    facts = [
+        *graph_facts(rgg.graph_),
+        ("Dimension", f"{rgg.dimension_}, {how}"),
+        ("Chance of a link", envelope_in_words(rgg)),
+    ]
+    if has_jumps(rgg):
+        facts += [
+            ("Fitted pattern", jumps_in_words(rgg)),
+            (
+                "Spectral gap",
+                f"{rgg.spectral_gap_:.2f}: 1 if arrivals are independent, near 0 if memory is long",
+            ),
+            *order_test_facts(test),
+        ]
+    facts += link_facts(rgg.graph_, rgg.predict_links(steps), steps)
+    return Summary("Geometry of a growing network", _verdict(rgg, test), tuple(facts), _notes(rgg, test))
+
+
+def record(rgg: "MarkovRGG", test: JumpTest) -> dict[str, Any]:
+    """The fit as named numbers and arrays. A graph without an order has no latitude."""
+    ordered = has_jumps(rgg)
+    return {
+        "model": "geometric",
+        **graph_record(rgg.graph_),
+        "dimension": rgg.dimension_,
+        "converged": rgg.converged_,
+        "isolated": rgg.isolated_,
+        "grid": GRID,
+        "envelope": rgg.envelope_(GRID),
+        "latitude": rgg.latitude_(GRID) if ordered else None,
+        "uniform_latitude": uniform_latitude(GRID, rgg.dimension_),
+        "spectral_gap": rgg.spectral_gap_ if ordered else None,
+        "spectrum": rgg.spectrum_,
+        "coordinates": np.flatnonzero(rgg.coordinates_),
+        "dynamics_test": asdict(test),
+    }
+
+
+def _verdict(rgg: "MarkovRGG", test: JumpTest | None) -> str:
+    found = f"The {rgg.graph_.n_nodes:,} nodes were placed on {shape_in_words(rgg.dimension_)}"
+    if not has_jumps(rgg):
+        return f"{found}; without an order of arrival, nothing can be said of how they follow one another."
+    if test is None or test.reason:
+        return f"{found}."
+    if test.pvalue <= LEVEL:
+        weakly = "weakly " * (test.effect_size < 0.1)
+        return (
+            f"{found}, and the order of arrival is {weakly}related to their places (p = {test.pvalue:.2g})."
+        )
+    return f"{found}, with no evidence that their order of arrival matters (p = {test.pvalue:.2g})."
+
+
+def _notes(rgg: "MarkovRGG", test: JumpTest | None) -> tuple[str, ...]:
+    graph, notes = rgg.graph_, []
+    if rgg.method == "spectral":
+        notes.append("The published procedure gives positions for any graph, even one that has no geometry.")
+    if not rgg.isolated_:
+        notes.append(
+            "The eigenvalues that gave the positions are not one clear group. Near neighbours may "
+            "be placed rightly while the dimension and the far distances are wrong."
+        )
+    if not rgg.converged_:
+        notes.append(
+            "The fit had not settled when it stopped, so the figures are approximate. "
+            "Compare with another seed."
+        )
+    notes += order_notes(graph, "The jumps and the spectral gap")
+    degree = 2 * graph.n_edges / graph.n_nodes
+    if has_jumps(rgg) and min(degree, graph.n_nodes - 1 - degree) < _FEW_LINKS * (rgg.dimension_ - 1):
+        notes.append(
+            f"With {degree:,.0f} links a node, the positions may be noisy. Noise blurs the jumps "
+            "(the latitude) towards those of chance, so the true pattern may be sharper and the true "
+            "spectral gap smaller."
+        )
+    if test is not None and test.pvalue <= LEVEL:
+        notes.append(NOT_WHY)
+    return tuple(notes)

@@ -1,0 +1,10 @@
+from .backtest import calibration as calibration
+from .rgg import envelope as envelope
+from .rgg import latitude as latitude
+from .rgg import positions as positions
+from .rgg import spectrum as spectrum
+from .sbm import adjacency as adjacency
+from .sbm import arrivals as arrivals
+from .sbm import memory as memory
+from .sbm import scores as scores
+from .sbm import transition as transition
