@@ -227,3 +227,24 @@ def test_two_geometries_without_a_link_between_them_are_refused():
     pieces = [simulate_rgg(300, 3, lambda t: 1.0 * (t > 0.7), rng=seed).graph.adjacency for seed in (0, 1)]
     with pytest.raises(NoGeometryError):
         MarkovRGG().fit(block_diag(pieces))
+
+
+def test_nodes_without_a_link_do_not_bend_the_fit():
+    adjacency = simulate_rgg(300, 3, lambda t: 1.0 * (t > 0.3), rng=0).graph.adjacency
+    rgg = MarkovRGG().fit(block_diag([adjacency, np.zeros((30, 30))]))
+    assert rgg.envelope_([0.5, 0.9]).min() > 0.98 and len(rgg.jumps_) == 299
+    assert rgg.predict_links()[300:].max() < 0.01 and rgg.dynamics_test().pvalue > 0.01
+
+
+@pytest.mark.parametrize(("n", "d", "threshold"), [(600, 2, 0.98), (1200, 3, 0.95)])
+def test_short_links_are_mapped_by_path_lengths(n, d, threshold):
+    drawn = simulate_rgg(n, d, lambda t: 1.0 * (t > threshold), rising_latitude, rng=0)
+    rgg = MarkovRGG().fit(drawn.graph)
+    assert rgg.dimension_ == d and jump_error(rgg, drawn) < 0.1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_blocks_of_any_pattern_have_no_geometry(draw, seed):
+    pattern = np.random.default_rng(seed).random((5 + seed,) * 2)
+    with pytest.raises(NoGeometryError):
+        MarkovRGG().fit(draw(600, 5 + seed, 0.2, pattern + pattern.T, 250, seed).graph)

@@ -12,7 +12,7 @@ from .recommend import Recommendation as Recommendation
 from .recommend import Recommender as Recommender
 from .rgg.estimator import MarkovRGG as MarkovRGG
 from .rgg.jumps import JumpTest as JumpTest
-from .rgg.selection import NoGeometryError as NoGeometryError
+from .rgg.refusals import NoGeometryError as NoGeometryError
 from .rgg.simulate import simulate_rgg as simulate_rgg
 from .sbm.estimator import MarkovSBM as MarkovSBM
 from .sbm.reliable import ReliableSBM as ReliableSBM

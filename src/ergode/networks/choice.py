@@ -11,7 +11,7 @@ from ergode.core.types import Seed
 from ergode.networks.graph import as_graph
 from ergode.networks.rgg.estimator import MarkovRGG
 from ergode.networks.rgg.pairs import FOLDS, Pairs
-from ergode.networks.rgg.selection import NoGeometryError
+from ergode.networks.rgg.refusals import NoGeometryError
 from ergode.networks.sbm.estimator import MarkovSBM
 
 # A dense graph is judged on a random part of its nodes that keeps this many edges, and this many for each.

@@ -1,16 +1,19 @@
 """The Markov random geometric graph as an estimator."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from ergode.core import sphere
 from ergode.core.errors import InputError, check_count, is_count
+from ergode.core.summary import Summary
 from ergode.core.threads import single_threaded_blas
 from ergode.core.types import Floats, Ints, Seed
 from ergode.networks.backtest import Backtest, backtest
@@ -21,7 +24,8 @@ from ergode.networks.rgg.links import posterior_links
 from ergode.networks.rgg.pairs import normalised
 from ergode.networks.rgg.selection import Geometry, find_geometry
 from ergode.networks.rgg.smoothing import series_density
-from ergode.networks.rgg.starts import MOST_DIMENSIONS, isolation
+from ergode.networks.rgg.starts import MOST_DIMENSIONS
+from ergode.networks.rgg.summary import summarize
 from ergode.networks.shuffles import MOST_RESAMPLES
 
 Progress = Callable[[str], None] | None
@@ -51,6 +55,7 @@ class MarkovRGG(BaseEstimator):
     dimension_ : int
     positions_ : array of shape (n_nodes, dimension_)
         Unit vectors, known up to a rotation or a reflection of them all. They have not seen the order.
+        Those of nodes without a link are random, and take no part in the jumps.
     envelope_, latitude_ : callables on [-1, 1]
         For a graph without an order, the latitude is that of independent uniform points.
     jumps_ : array
@@ -59,8 +64,8 @@ class MarkovRGG(BaseEstimator):
         Leading eigenvalues from the highest down, and which of them gave the positions. By default they are
         those of the normalised graph, in units of the edge of the noise; by "spectral", those of A / n.
     isolated_ : bool
-        Whether those eigenvalues stand apart from the others. If not, near neighbours may be placed rightly
-        while the dimension and the far distances are wrong.
+        Whether those eigenvalues are one clear group, as on a whole sphere. If not, near neighbours may be
+        placed rightly while the dimension and the far distances are wrong.
     converged_ : bool
 
     Examples
@@ -87,8 +92,8 @@ class MarkovRGG(BaseEstimator):
     def fit(self, X: Any, y: None = None, *, progress: Progress = None) -> Self:
         """Fit a `GrowingGraph`, or a square sparse or dense matrix whose rows are in arrival order.
 
-        Raises `NoGeometryError` for a random graph, a block model or an even envelope. `progress` is called
-        with a few words at each stage of the work.
+        Raises `NoGeometryError` for a random graph, a block model or, above dimension 2, an even envelope.
+        `progress` is called with a few words at each stage of the work.
         """
         graph, rng = as_graph(X), np.random.default_rng(self.random_state)
         self._check(graph)
@@ -99,7 +104,10 @@ class MarkovRGG(BaseEstimator):
             found = self._find(graph, rng, progress)
             self.positions_ = normalised(found.embedding.positions.astype(np.float64))
             self.envelope_: sphere.Zonal = found.embedding.envelope
-            self.jumps_, self.converged_ = jumps_of(self.positions_, graph.breaks), found.embedding.converged
+            self.jumps_, self.converged_ = (
+                jumps_of(self.positions_, _linked_steps(graph).breaks),
+                found.embedding.converged,
+            )
             self.latitude_: sphere.Zonal = (
                 series_density(self.jumps_)
                 if len(self.jumps_)
@@ -109,7 +117,7 @@ class MarkovRGG(BaseEstimator):
                 found.eigenvalues,
                 np.isin(range(len(found.eigenvalues)), found.window),
             )
-            self.isolated_ = isolation(found.eigenvalues, found.window) > 1
+            self.isolated_ = found.isolated
         self.graph_, self.dimension_, self._seed = graph, self.positions_.shape[1], seed
         return self
 
@@ -157,9 +165,14 @@ class MarkovRGG(BaseEstimator):
     def predict_links(self, steps: int = 1) -> Floats:
         """For each node, the probability of a link to the node that comes `steps` arrivals after the last."""
         check_is_fitted(self)
-        return posterior_links(
-            self.positions_, self.envelope_, self.latitude_ if len(self.jumps_) else None, steps
-        )
+        graph, latitude = self.graph_, self.latitude_ if len(self.jumps_) else None
+        linked = np.flatnonzero(np.diff(graph.adjacency.indptr))
+        # A node without a link has no known position, and is given the chance of one link in as many tries.
+        chances = np.full(graph.n_nodes, 1 / graph.n_nodes)
+        check_count(steps, "steps")
+        ahead = steps + graph.n_nodes - 1 - int(linked[-1])
+        chances[linked] = posterior_links(self.positions_[linked], self.envelope_, latitude, ahead)
+        return chances
 
     def pair_chances(self, first: Ints, second: Ints) -> Floats:
         """The probability of a link for each of some pairs of fitted nodes, by their places in the order."""
@@ -177,7 +190,9 @@ class MarkovRGG(BaseEstimator):
         if n_resamples is not None:
             check_count(n_resamples, "n_resamples", MOST_RESAMPLES)
         rng = np.random.default_rng([self._seed, 0])
-        return jump_test(self.graph_, self.positions_, n_resamples, rng, effective_n_jobs(self.n_jobs))
+        return jump_test(
+            _linked_steps(self.graph_), self.positions_, n_resamples, rng, effective_n_jobs(self.n_jobs)
+        )
 
     def backtest(self, share: float = 0.2, *, progress: Progress = None) -> Backtest:
         """Play the last `share` of the arrivals again, and score the links that would have been predicted.
@@ -191,7 +206,25 @@ class MarkovRGG(BaseEstimator):
         forecaster = GeometricForecaster(lambda known: self._find(known, rng, progress).embedding, rng)
         return backtest(self.graph_, forecaster, share, sampler)
 
+    def summary(self, test: JumpTest | None = None, steps: int = 1) -> Summary:
+        """The result in words, with the links `steps` arrivals ahead. Runs the test unless given it."""
+        check_is_fitted(self)
+        return summarize(self, test or self.dynamics_test(), steps)
+
+    def _repr_html_(self) -> str:
+        return summarize(self, None)._repr_html_() if hasattr(self, "graph_") else estimator_html_repr(self)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        # Notebooks ask for this first, and the inherited one holds scikit-learn's diagram.
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.sparse = tags.input_tags.positive_only = True
         return tags
+
+
+def _linked_steps(graph: GrowingGraph) -> GrowingGraph:
+    """The graph with breaks on both sides of each node without a link."""
+    alone = np.diff(graph.adjacency.indptr) == 0
+    return replace(graph, breaks=graph.breaks | alone | np.roll(alone, 1)) if alone.any() else graph

@@ -36,6 +36,12 @@ class Embedding:
     counts: Floats
     converged: bool
 
+    @property
+    def gain(self) -> float:
+        """The log-likelihood ratio of the held-out pairs to a random graph."""
+        links, trials = self.counts[1] / 2
+        return _held_out(self.counts) - log_likelihood(links, trials, links.sum() / max(trials.sum(), 1))
+
     def chances(self, first: Ints, second: Ints) -> Floats:
         """The probability of a link for each of some pairs."""
         return self.envelope(np.einsum("ij,ij->i", self.positions[first], self.positions[second]))

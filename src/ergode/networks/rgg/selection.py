@@ -4,46 +4,37 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
-from ergode.core.errors import InputError
-from ergode.core.sphere import gegenbauer, harmonic_dimension
+from ergode.core.sphere import harmonic_dimension
 from ergode.core.types import Floats
 from ergode.networks.graph import GrowingGraph
+from ergode.networks.rgg.geodesic import geodesic_positions
 from ergode.networks.rgg.likelihood import Embedding, embed
-from ergode.networks.rgg.pairs import CENTRES, Pairs
+from ergode.networks.rgg.pairs import Pairs, normalised
+from ergode.networks.rgg.refusals import NoGeometryError, clumping, is_even, refuse_if_clumped
 from ergode.networks.rgg.starts import (
     MOST_DIMENSIONS,
     Start,
     isolation,
     noise_edge,
     signed_spectrum,
-    source_of,
+    source_apart,
+    source_within,
     starts_from,
     unmixed,
     windows,
 )
-from ergode.networks.sbm.degrees import overdispersed
-from ergode.networks.sbm.em import Problem, refine
-from ergode.networks.sbm.model import Model
-from ergode.networks.sbm.proposals import cluster
-from ergode.networks.spectral import Spectrum
-
-
-class NoGeometryError(InputError):
-    """The links are not a function of positions that they could identify."""
-
-    def __str__(self) -> str:
-        return f"No geometry can be identified: {self.args[0]}"
 
 
 @dataclass(frozen=True)
 class Geometry:
-    """An embedding, the eigenvalues from `signed_spectrum`, and the window of those that started it."""
+    """An embedding, the eigenvalues from `signed_spectrum`, the window of those that started it, and
+    whether they are one clear group."""
 
     embedding: Embedding
     eigenvalues: Floats
     window: range
+    isolated: bool
 
 
 def find_geometry(
@@ -53,11 +44,57 @@ def find_geometry(
     workers: int,
     report: Callable[[str], None],
 ) -> Geometry:
-    """Fit a graph without looking at its order, or raise `NoGeometryError`."""
+    """Fit a graph without looking at its order, or raise `NoGeometryError`.
+
+    Nodes without a link are left out, and get random positions.
+    """
     shuffled = graph.shuffled(rng)
-    pairs = Pairs(shuffled.adjacency, workers)
+    linked = np.diff(shuffled.adjacency.indptr) > 0
+    pairs = Pairs(shuffled.adjacency if linked.all() else shuffled.adjacency[linked][:, linked], workers)
+    kept = pairs.kept_links()
+    if kept.nnz == 0:
+        raise NoGeometryError("the graph has too few links.")
     report("Reading the spectrum")
-    values, vectors, start = _first_start(pairs, rng)
+    values, vectors = signed_spectrum(kept, 17, rng, workers)
+    by_paths = _by_paths(pairs, values, dimension, rng)
+    report("Refining the positions")
+    try:
+        found = _by_spectrum(pairs, values, vectors, dimension, rng)
+    except NoGeometryError:
+        if by_paths is None or not by_paths.isolated:
+            raise
+        found = by_paths
+    # Held-out pairs only see whether neighbours are near. When both do that well, paths have the better map.
+    if by_paths and by_paths.embedding.gain > 0.95 * found.embedding.gain:
+        found = by_paths
+    positions = normalised(
+        rng.standard_normal((graph.n_nodes, found.embedding.positions.shape[1]), np.float32)
+    )
+    positions[shuffled.nodes[linked]] = found.embedding.positions
+    return replace(found, embedding=replace(found.embedding, positions=positions))
+
+
+def _by_paths(
+    pairs: Pairs, values: Floats, dimension: int | None, rng: np.random.Generator
+) -> Geometry | None:
+    """The geometry that path lengths give, if the leading eigenvalues crowd and it fills the sphere."""
+    crowded = values[5] > 0.6 * max(values[0], -values[-1]) and values[5] > noise_edge(
+        pairs.adjacency.shape[0]
+    )
+    start = geodesic_positions(pairs.kept_links(), dimension, pairs.workers) if crowded else None
+    if start is None or clumping(embedding := embed(pairs, start[0], rng)) > 0.03:
+        return None
+    return Geometry(embedding, values, range(start[0].shape[1]), start[1])
+
+
+def _by_spectrum(
+    pairs: Pairs, values: Floats, vectors: Floats, dimension: int | None, rng: np.random.Generator
+) -> Geometry:
+    start = _first_start(pairs, values, vectors, rng)
+    # A large group can crowd the one of degree one out of the eigenvalues that were computed.
+    if len(start.window) > MOST_DIMENSIONS and (np.abs(values) > noise_edge(len(vectors))).all():
+        values, vectors = signed_spectrum(pairs.kept_links(), 48, rng, pairs.workers)
+        start = _first_start(pairs, values, vectors, rng)
     if start.positions.shape[1] > MOST_DIMENSIONS:
         if dimension is None or isolation(values, start.window) > 1:
             raise NoGeometryError(
@@ -65,45 +102,45 @@ def find_geometry(
                 "envelope."
             )
         start = _of_dimension(pairs, values, vectors, dimension, rng)
-    report("Refining the positions")
     embedding = embed(pairs, start.positions, rng)
-    if _is_clumped(embedding):
-        report("Comparing with communities")
-        if k := _blocks_suffice(pairs, embedding, values, vectors, rng):
-            raise NoGeometryError(f"{k} communities explain the links as well; use the block model.")
-        largest = np.bincount(connected_components(graph.adjacency, directed=False)[1]).max()
-        if largest < 0.9 * np.count_nonzero(np.diff(graph.adjacency.indptr)):
-            raise NoGeometryError("the graph falls into pieces, and no link tells how far apart they lie.")
+    # A walk that has not covered the sphere starts best as a patch, but only the whole sphere has its scale.
+    for rival in _spheres_for(pairs, start, vectors, rng) if start.patch else ():
+        if (other := embed(pairs, rival.positions, rng)).gain > 0.99 * embedding.gain:
+            start, embedding = rival, other
+    refuse_if_clumped(pairs, embedding, values, vectors, rng)
     # Whether there is a geometry was judged in the dimension that suits the graph best.
     if dimension is not None and start.positions.shape[1] != dimension:
         start = _of_dimension(pairs, values, vectors, dimension, rng)
         embedding = embed(pairs, start.positions, rng)
-    positions = embedding.positions[np.argsort(shuffled.nodes)]
-    return Geometry(replace(embedding, positions=positions), values, start.window)
+    sizes = np.abs(values[start.window])
+    isolated = not start.patch and isolation(values, start.window) > 1 and sizes.max() < 1.5 * sizes.min()
+    return Geometry(embedding, values, start.window, bool(isolated))
 
 
-def _first_start(pairs: Pairs, rng: np.random.Generator, count: int = 17) -> tuple[Floats, Floats, Start]:
-    """The spectrum of the graph without its held-out pairs, and the start of any dimension that it gives."""
-    kept, n = pairs.kept_links(), pairs.adjacency.shape[0]
-    values, vectors = (
-        signed_spectrum(kept, count, rng, pairs.workers) if kept.nnz else (np.zeros(1), np.zeros((n, 1)))
-    )
-    starts = [start for start in _starts(pairs, vectors, windows(values, n), rng) if start.score > 0]
+def _first_start(pairs: Pairs, values: Floats, vectors: Floats, rng: np.random.Generator) -> Start:
+    """The start of any dimension that the spectrum gives."""
+    starts = [
+        start for start in _starts(pairs, vectors, windows(values, len(vectors)), rng) if start.score > 0
+    ]
     if not starts:
         raise NoGeometryError("the links show no more structure than those of a random graph.")
     # A whole group of eigenvalues is worth more than one with a piece of the next.
     best = max(starts, key=lambda start: start.score * (1.1 if isolation(values, start.window) > 1 else 1))
-    best = source_of(best, starts, vectors, inside=False) or best
-    # A large group can crowd the one of degree one out of the eigenvalues that were computed.
-    if count < 48 and len(best.window) > MOST_DIMENSIONS and (np.abs(values) > noise_edge(n)).all():
-        return _first_start(pairs, rng, 48)
-    if not _is_even(best, values):
-        best = _reduced(pairs, best, starts, values, vectors, rng)
-    if _is_even(best, values):
+    if not is_even(best, values, vectors):
+        best = source_within(best, starts, vectors) or best
+    best = source_apart(best, starts, values, vectors) or best
+    if is_even(best, values, vectors):
         raise NoGeometryError(
             "the links show axes but no directions, as with an even envelope or with communities."
         )
-    return values, vectors, best
+    for d in range(2, min(len(best.window), 6)):
+        run = range(best.window.start, best.window.start + d + harmonic_dimension(2, d))
+        if isolation(values, best.window) > 3 and len(best.window) != len(run):
+            continue
+        beyond_noise = (np.abs(values[run.start : run.stop]) > noise_edge(len(vectors))).sum() == len(run)
+        if beyond_noise and (apart := unmixed(vectors, run, d)) is not None:
+            return starts_from(pairs, apart, run[:d], False, rng)[0]
+    return best
 
 
 def _starts(pairs: Pairs, vectors: Floats, runs: list[range], rng: np.random.Generator) -> list[Start]:
@@ -115,24 +152,12 @@ def _starts(pairs: Pairs, vectors: Floats, runs: list[range], rng: np.random.Gen
     ]
 
 
-def _reduced(
-    pairs: Pairs, best: Start, starts: list[Start], values: Floats, vectors: Floats, rng: np.random.Generator
-) -> Start:
-    """A window may hold higher harmonics beside the coordinates. Drop those that the others explain."""
-    window, outliers = best.window, np.abs(values) > noise_edge(len(vectors))
-    while not _is_even(best, values) and (source := source_of(best, starts, vectors, inside=True)):
-        best = source
-    for d in range(2, min(len(best.window), 6)):
-        size = d + harmonic_dimension(2, d)
-        run = range(window.start, window.start + size)
-        clean = isolation(values, best.window) > 3 and len(best.window) != size
-        if (
-            not clean
-            and outliers[run.start : run.stop].sum() == size
-            and (apart := unmixed(vectors, run, d)) is not None
-        ):
-            return starts_from(pairs, apart, run[:d], False, rng)[0]
-    return best
+def _spheres_for(pairs: Pairs, patch: Start, vectors: Floats, rng: np.random.Generator) -> list[Start]:
+    """Starts from the patch's window with one more vector, and then from that window alone."""
+    low, high = patch.window.start, patch.window.stop
+    wider = range(low, high + 1) if low == 0 else range(low - 1, high)
+    runs = [run for run in (wider, patch.window) if len(run) > 1 and run.stop <= vectors.shape[1]]
+    return [starts_from(pairs, vectors, run, False, rng)[0] for run in runs]
 
 
 def _of_dimension(
@@ -145,61 +170,3 @@ def _of_dimension(
     runs += [range(dimension), range(len(values) - dimension, len(values))]
     starts = [start for start in _starts(pairs, vectors, runs, rng) if start.positions.shape[1] == dimension]
     return max(starts, key=lambda start: start.score)
-
-
-def _is_even(start: Start, values: Floats) -> bool:
-    """Whether the positions are harmonics of degree two, whose inner products are skewed in a known way."""
-    size = start.positions.shape[1]
-    for d in range(3, 12):
-        if harmonic_dimension(2, d) == size and not start.patch and isolation(values, start.window) > 1:
-            sample = start.positions[:1000]
-            products = (sample @ sample.T)[np.triu_indices(len(sample), 1)]
-            # The third moment of (d t² - 1) / (d - 1) for the inner product t of two uniform points.
-            skew = (15 * d**2 / ((d + 2) * (d + 4)) - 9 * d / (d + 2) + 2) / (d - 1) ** 3
-            return bool(
-                (products**3).mean() > 0.25 * skew
-                and (products**2).mean() < 1.3 / size
-                and _hollow(products, d)
-            )
-    return False
-
-
-def _hollow(products: Floats, d: int) -> bool:
-    """Such harmonics are never opposite: their inner products stop at -1 / (d - 1), give or take noise."""
-    return bool(np.quantile(products, 0.01) > -0.75 * np.quantile(products, 0.99))
-
-
-def _is_clumped(embedding: Embedding) -> bool:
-    """Whether the positions are much less even than independent uniform ones, in a harmonic of low degree."""
-    (n, d), pairs = embedding.positions.shape, embedding.counts[:, 1].sum(0)
-    sizes = np.array([harmonic_dimension(degree, d) for degree in range(1, 13)])
-    energies = gegenbauer(CENTRES, 12, d)[1:] @ pairs / pairs.sum()
-    return bool((energies > (4 + 10 * np.sqrt(2 / sizes)) / n + 0.003).any())
-
-
-def _blocks_suffice(
-    pairs: Pairs, embedding: Embedding, values: Floats, vectors: Floats, rng: np.random.Generator
-) -> int:
-    """A number of communities that predicts the held-out pairs about as well as the positions do, or 0.
-
-    A block model with k communities has at most k - 1 eigenvalues beyond the noise, so no more are tried than
-    the spectrum asks for. With many more, any geometry could be paved with them.
-    """
-    adjacency, (n, d), sample = pairs.adjacency, embedding.positions.shape, pairs.held_out(rng)
-    by_geometry = sample.log_likelihood(embedding.chances(sample.first, sample.second))
-    by_chance = sample.log_likelihood(np.full(len(sample.first), adjacency.nnz / (n * (n - 1))))
-    strongest, outliers = np.argsort(-np.abs(values)), int((np.abs(values) > noise_edge(n)).sum())
-    spectrum = Spectrum(np.abs(values[strongest]), vectors[:, strongest])
-    uneven = overdispersed(np.diff(adjacency.indptr), np.ones((n, 1)))[0]
-    for k in sorted({d, d + 1, outliers + 1 if outliers < 16 else d}):
-        for corrected in (False, True) if uneven else (False,):
-            problem = Problem(adjacency, np.ones(n, np.bool_), corrected, pairs.workers)
-            model = Model.of(
-                problem, refine(problem, cluster(spectrum, k, corrected, rng), 8, problem.tolerance)
-            )
-            if (
-                sample.log_likelihood(model.pair_chances(sample.first, sample.second))
-                > 0.97 * by_geometry + 0.03 * by_chance
-            ):
-                return k
-    return 0

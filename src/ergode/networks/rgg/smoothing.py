@@ -61,7 +61,11 @@ def smooth_rate(events: Floats, trials: Floats, share: float = 1.0) -> tuple[Flo
         x[below, at] + (chosen - below) * (x[below + 1, at] - x[below, at])
         for x in (value, slope / _BANDWIDTHS[:, None])
     )
-    return value.clip(0, 1), slope
+    # Beyond the pairs there is nothing to follow, so the last value is kept.
+    first, last = np.searchsorted(
+        trials.cumsum(), [min(20, trials.sum() / 4), max(trials.sum() - 20, 0.75 * trials.sum())]
+    )
+    return value[at.clip(first, last)].clip(0, 1), slope * ((first <= at) & (at <= last))
 
 
 def log_likelihood(events: Floats, trials: Floats, rates: Floats) -> float:

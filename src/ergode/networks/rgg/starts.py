@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.spatial import KDTree
 
 from ergode.core.lanes import padded
 from ergode.core.types import Floats
@@ -17,18 +18,20 @@ from ergode.networks.rgg.smoothing import log_likelihood, smooth_rate
 from ergode.networks.spectral import View, leading_spectrum, multiply, regularised_scale
 
 MOST_DIMENSIONS = 12
-_BEST_SEPARATED = 5
+_BEST_SEPARATED = 8
 _SAMPLE = 5_000
 
 
 @dataclass(frozen=True)
 class Start:
     """Unit vectors from the eigenvectors `window`, and their log-likelihood ratio to a random graph, less the
-    number of their coordinates. A `patch` has a constant coordinate too, and covers part of the sphere."""
+    number of their coordinates. A `patch` has a constant coordinate too, and covers part of the sphere.
+    `spread` is how much the lengths of the rows varied, which for a whole harmonic is only by noise."""
 
     positions: Floats
     window: range
     patch: bool
+    spread: float
     score: float
 
 
@@ -104,7 +107,7 @@ def starts_from(
     """The window as a sphere; and as a flat patch if its points fill a ball and it leads the spectrum."""
     chosen = vectors[:, window.start : window.stop]
     positions, spread = rounded(chosen)
-    found = [_rated(pairs, positions, window, False, rng)] if len(window) > 1 else []
+    found = [_rated(pairs, positions, window, False, spread, rng)] if len(window) > 1 else []
     if len(window) == 1 or (at_end and len(window) <= 3 and spread > 0.2):
         height = np.full(len(chosen), 2 * np.sqrt(len(window)), np.float32)
         found.append(
@@ -113,13 +116,16 @@ def starts_from(
                 normalised(np.column_stack([chosen / chosen.std(0).clip(1e-20), height])),
                 window,
                 True,
+                spread,
                 rng,
             )
         )
     return found
 
 
-def _rated(pairs: Pairs, positions: Floats, window: range, patch: bool, rng: np.random.Generator) -> Start:
+def _rated(
+    pairs: Pairs, positions: Floats, window: range, patch: bool, spread: float, rng: np.random.Generator
+) -> Start:
     """Score the positions on the pairs of a sample of the nodes."""
     n = len(positions)
     rows = min(n, max(200_000 // pairs.references, int(30_000 * n / pairs.adjacency.nnz)))
@@ -127,20 +133,41 @@ def _rated(pairs: Pairs, positions: Floats, window: range, patch: bool, rng: np.
     gain = log_likelihood(links, trials, smooth_rate(links, trials)[0]) - log_likelihood(
         links, trials, links.sum() / trials.sum()
     )
-    return Start(positions, window, patch, gain * n / rows / 2 - n * (positions.shape[1] - 1))
+    return Start(positions, window, patch, spread, gain * n / rows / 2 - n * (positions.shape[1] - 1))
 
 
-def source_of(start: Start, others: list[Start], vectors: Floats, inside: bool) -> Start | None:
-    """The best of `others`, inside the window of `start` or apart from it, whose quadratic the rest is."""
-    found = []
+def source_apart(start: Start, others: list[Start], values: Floats, vectors: Floats) -> Start | None:
+    """A window apart from that of `start`, of which it is a higher harmonic."""
+    found, targets = [], vectors[:_SAMPLE, start.window]
     for other in others:
-        rest = [column for column in start.window if column not in other.window]
-        shared = len(start.window) - len(rest)
-        fits = shared == len(other.window) <= 5 and other.score > start.score / 5 if inside else shared == 0
-        if rest and fits and len(other.window) <= min(len(start.window), MOST_DIMENSIONS):
-            share = _quadratic_share(vectors[:_SAMPLE, other.window], vectors[:_SAMPLE, rest])
-            found += [other] * (share > (0.6 if inside else 0.35))
+        if len(other.window) <= min(len(start.window), MOST_DIMENSIONS) and not set(start.window) & set(
+            other.window
+        ):
+            inputs = vectors[:_SAMPLE, other.window]
+            # Any faithful embedding has the same neighbours, so that alone would not say which came first.
+            rival = other.score > 0.7 * start.score and values[other.window[0]] * values[start.window[0]] < 0
+            if _quadratic_share(inputs, targets) > 0.35 or (
+                rival and _neighbour_share(inputs, targets) > 0.5
+            ):
+                found.append(other)
     return max(found, key=lambda other: other.score, default=None)
+
+
+def source_within(start: Start, others: list[Start], vectors: Floats) -> Start | None:
+    """The smallest part of the window of `start` that is a sphere or patch, and that explains the rest."""
+    for other in sorted(others, key=lambda other: (len(other.window), -other.score)):
+        rest = [column for column in start.window if column not in other.window]
+        part = 0 < len(rest) == len(start.window) - len(other.window) and len(other.window) <= 5
+        if (
+            part
+            and (not other.patch or (len(other.window) > 1 and start.spread > 0.12))
+            and (other.patch or other.spread < 1.5 * start.spread + 0.03)
+            and other.score > start.score / 5
+        ):
+            inputs, targets = vectors[:_SAMPLE, other.window], vectors[:_SAMPLE, rest]
+            if _quadratic_share(inputs, targets) > 0.6 or _neighbour_share(inputs, targets) > 0.6:
+                return other
+    return None
 
 
 def unmixed(vectors: Floats, run: range, d: int) -> Floats | None:
@@ -156,11 +183,17 @@ def unmixed(vectors: Floats, run: range, d: int) -> Floats | None:
     shares = [
         _quadratic_share(sample @ axes[:, :d], sample @ axes[:, d:]) for axes in (rotation, rotation[:, ::-1])
     ]
-    if max(shares) < 0.5:
+    if max(shares) < 0.35:
         return None
     vectors = vectors.copy()
     vectors[:, run] = group @ (rotation if shares[0] > shares[1] else rotation[:, ::-1])
     return vectors
+
+
+def _neighbour_share(inputs: Floats, targets: Floats) -> float:
+    """The correlation of `targets` between nearest neighbours in `inputs`: high for any harmonic."""
+    points, values = (x[:1500] / x.std(0).clip(1e-20) for x in (inputs, targets - targets.mean(0)))
+    return float(np.mean(values * values[KDTree(points).query(points, 2)[1][:, 1]]))
 
 
 def _quadratic_share(inputs: Floats, targets: Floats) -> float:

@@ -59,7 +59,7 @@ def degree_trend(degrees: Ints) -> tuple[Floats, float]:
     return ((np.bincount(era, degrees) / degrees.mean() + 1) / (np.bincount(era) + 1))[era], evidence
 
 
-def overdispersed(degrees: Ints, membership: Floats) -> Bools:
+def overdispersed(degrees: Floats | Ints, membership: Floats) -> Bools:
     """For each community, whether its degrees vary more than binomial ones, by three standard errors."""
     sizes, first, second = (degrees.astype(np.float64) ** np.arange(3)[:, None]) @ membership + 1e-9
     mean = first / sizes
