@@ -31,13 +31,14 @@ def refuse_if_clumped(
     pairs: Pairs, embedding: Embedding, values: Floats, vectors: Floats, rng: np.random.Generator
 ) -> None:
     """Uneven positions may be a slow walk or a map, but more often they are communities."""
-    if (unevenness := clumping(embedding)) <= 0.003:
+    if (unevenness := clumping(embedding)).max() <= 0.003:
         return
     if k := _blocks_suffice(pairs, embedding, values, vectors, rng):
         raise NoGeometryError(f"{k} communities explain the links as well; use the block model.")
     if np.bincount(connected_components(pairs.adjacency, directed=False)[1]).max() < 0.9 * len(vectors):
         raise NoGeometryError("the graph falls into pieces, and no link tells how far apart they lie.")
-    if embedding.positions.shape[1] >= 5 and unevenness > 0.01:
+    # A slow walk is most uneven at the lowest degrees, and a higher harmonic is not uneven there at all.
+    if embedding.positions.shape[1] >= 5 and unevenness[2:].max() > max(0.01, *unevenness[:2]):
         raise NoGeometryError("the positions fill too little of their sphere to be its coordinates.")
 
 
@@ -63,12 +64,12 @@ def _hollow(products: Floats, d: int) -> bool:
     return bool(np.quantile(products, 0.01) > -0.75 * np.quantile(products, 0.99))
 
 
-def clumping(embedding: Embedding) -> float:
-    """The largest mean of a Gegenbauer polynomial over pairs, less what uniform points could give it."""
+def clumping(embedding: Embedding) -> Floats:
+    """The mean over pairs of the Gegenbauer polynomials from degree 1, less what uniform points could give."""
     (n, d), pairs = embedding.positions.shape, embedding.counts[:, 1].sum(0)
     sizes = np.array([harmonic_dimension(degree, d) for degree in range(1, 13)])
     energies = gegenbauer(CENTRES, 12, d)[1:] @ pairs / pairs.sum()
-    return float((energies - (4 + 10 * np.sqrt(2 / sizes)) / n).max())
+    return energies - (4 + 10 * np.sqrt(2 / sizes)) / n
 
 
 def _blocks_suffice(
@@ -82,6 +83,8 @@ def _blocks_suffice(
     adjacency, (n, d), sample = pairs.adjacency, embedding.positions.shape, pairs.held_out(rng)
     by_geometry = sample.log_likelihood(embedding.chances(sample.first, sample.second))
     by_chance = sample.log_likelihood(np.full(len(sample.first), adjacency.nnz / (n * (n - 1))))
+    # The envelope has seen the held-out pairs, which is worth a few nats to it.
+    needed = 0.97 * by_geometry + 0.03 * by_chance - 8
     strongest, outliers = np.argsort(-np.abs(values)), int((np.abs(values) > noise_edge(n)).sum())
     degrees = np.diff(adjacency.indptr).astype(np.float32)
     uneven = overdispersed(degrees, np.ones((n, 1)))[0]
@@ -98,9 +101,6 @@ def _blocks_suffice(
             model = Model.of(
                 problem, refine(problem, cluster(spectrum, min(k, n), corrected, rng), 10, problem.tolerance)
             )
-            if (
-                sample.log_likelihood(model.pair_chances(sample.first, sample.second))
-                > 0.97 * by_geometry + 0.03 * by_chance
-            ):
+            if sample.log_likelihood(model.pair_chances(sample.first, sample.second)) > needed:
                 return k
     return 0

@@ -82,7 +82,7 @@ def _by_paths(
         pairs.adjacency.shape[0]
     )
     start = geodesic_positions(pairs.kept_links(), dimension, pairs.workers) if crowded else None
-    if start is None or clumping(embedding := embed(pairs, start[0], rng)) > 0.03:
+    if start is None or clumping(embedding := embed(pairs, start[0], rng)).max() > 0.03:
         return None
     return Geometry(embedding, values, range(start[0].shape[1]), start[1])
 
