@@ -135,7 +135,10 @@ def _first_start(pairs: Pairs, values: Floats, vectors: Floats, rng: np.random.G
         )
     for d in range(2, min(len(best.window), 6)):
         run = range(best.window.start, best.window.start + d + harmonic_dimension(2, d))
-        if isolation(values, best.window) > 3 and len(best.window) != len(run):
+        whole = isolation(values, best.window) > 3 or (
+            isolation(values, best.window) > 1 and best.spread < 0.1
+        )
+        if whole and len(best.window) != len(run):
             continue
         beyond_noise = (np.abs(values[run.start : run.stop]) > noise_edge(len(vectors))).sum() == len(run)
         if beyond_noise and (apart := unmixed(vectors, run, d)) is not None:
