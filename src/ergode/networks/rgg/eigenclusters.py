@@ -48,7 +48,8 @@ def scchei(spectrum: ArrayLike, sizes: Sequence[int]) -> Ints:
                 groups[members[np.argsort(-abs(values[kept[members]]), kind="stable")[:size]]] = group
     labels = np.full(len(values), -1)
     names = np.empty(len(sizes), int)
-    names[np.lexsort((-np.bincount(groups, abs(values[kept])), sizes))] = np.argsort(sizes, kind="stable")
+    by_magnitude = np.lexsort((-np.bincount(groups, abs(values[kept])), np.array(sizes)))
+    names[by_magnitude] = np.argsort(sizes, kind="stable")
     labels[kept] = names[groups]
     return labels
 
