@@ -1,0 +1,7 @@
+"""Estimates and their errors as the graph grows, for the third pair of Equation 3.12 at d = 4."""
+
+from consistency import draw
+
+from ergode.networks.rgg import THESIS_PAIRS
+
+draw(__doc__, THESIS_PAIRS[2], "3.8")
