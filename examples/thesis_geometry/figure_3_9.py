@@ -3,8 +3,8 @@
 from geometry import across, canvas, command_line, curves, log_axis, report, save
 from rejection import null_statistics, rejections
 
-options = command_line(__doc__, graphs=40)
-sizes = [60, 100] if options.quick else [50, 100, 200, 400, 800]
+options = command_line(__doc__, graphs=20)
+sizes = [60, 100] if options.quick else [50, 100, 200, 400]
 nulls = {n: null_statistics(options, n) for n in sizes}
 figure, axes = canvas(1, 2, sharey=True)
 for ax, title, contamination in zip(axes, ("Power", "Level"), (0, 1), strict=True):
