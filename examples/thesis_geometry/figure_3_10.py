@@ -1,4 +1,7 @@
-"""The links of the next node at d = 4, for the three pairs of Equation 3.12."""
+"""The links of the next node at d = 4, for the three pairs of Equation 3.12.
+
+By symmetry, every link of the first pair has probability 1/2, so all classifiers have the same risk there.
+"""
 
 import numpy as np
 from geometry import across, canvas, colour, command_line, curves, draws, fit_both, gather, report, save
@@ -31,5 +34,5 @@ for number, (pair, (left, right)) in enumerate(zip(THESIS_PAIRS, axes, strict=Tr
     scores = across(tables)
     for name, style in {"bayes": "k-", "uniform": "k:", "random": "k--"}.items():
         right.plot(sizes, scores.pop(name).mean(0), style, lw=1, label=name)
-    curves(right, sizes, scores, xlabel="nodes", ylabel="risk")
+    curves(right, sizes, scores, xlabel="nodes", ylabel="risk", ylim=(0.3, 0.52))
 save(figure, options, "3.10", "Links of the next node")
