@@ -136,8 +136,9 @@ def test_the_procedure_recovers_a_linear_envelope_and_the_jumps(d, sign):
     fit = pickle.loads(pickle.dumps(rgg.fit_spectral(drawn.graph.adjacency)))
     assert fit.dimension == d
     assert_allclose(fit.eigenvalues[:2], [0.5, sign / 2 / d], atol=0.01)
-    # To first order, edges of variance 1/4 give inner products an error of √(2d / n).
-    assert np.sqrt(np.mean((fit.jumps - drawn.jumps) ** 2)) < 1.3 * np.sqrt(2 * d / 800)
+    # To first order, edges of variance 1/4 give inner products a variance of 2d / n. Eigenvectors are also
+    # orthonormal where the sample's coordinates are not, which adds a few times 1 / n in any dimension.
+    assert np.sqrt(np.mean((fit.jumps - drawn.jumps) ** 2)) < 1.3 * np.sqrt((2 * d + 4) / 800)
     assert (fit.positions**2).sum(1).mean() == pytest.approx(1)
     fine = np.linspace(-1, 1, 4001)
     assert np.trapezoid(fit.latitude(fine), fine) == pytest.approx(1)

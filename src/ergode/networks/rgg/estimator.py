@@ -7,8 +7,6 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.base import BaseEstimator
-from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from ergode.core import sphere
@@ -17,6 +15,7 @@ from ergode.core.summary import Summary
 from ergode.core.threads import single_threaded_blas
 from ergode.core.types import Floats, Ints, Seed
 from ergode.networks.backtest import Backtest, backtest
+from ergode.networks.base import GraphEstimator
 from ergode.networks.graph import GrowingGraph, as_graph
 from ergode.networks.rgg.forecast import GeometricForecaster
 from ergode.networks.rgg.jumps import JumpTest, jump_test, jumps_of
@@ -32,7 +31,7 @@ Progress = Callable[[str], None] | None
 MOST_EDGES = 200_000_000
 
 
-class MarkovRGG(BaseEstimator):
+class MarkovRGG(GraphEstimator):
     """Hidden positions of a growing network on a sphere, and how each arrival jumps from the last.
 
     Nodes i and j are linked with probability p(⟨x_i, x_j⟩), where p is the envelope. Each arrival lies in a
@@ -211,17 +210,8 @@ class MarkovRGG(BaseEstimator):
         check_is_fitted(self)
         return summarize(self, test or self.dynamics_test(), steps)
 
-    def _repr_html_(self) -> str:
-        return summarize(self, None)._repr_html_() if hasattr(self, "graph_") else estimator_html_repr(self)
-
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        # Notebooks ask for this first, and the inherited one holds scikit-learn's diagram.
-        return {"text/plain": repr(self), "text/html": self._repr_html_()}
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.sparse = tags.input_tags.positive_only = True
-        return tags
+    def _untested_summary(self) -> Summary:
+        return summarize(self, None)
 
 
 def _linked_steps(graph: GrowingGraph) -> GrowingGraph:

@@ -39,8 +39,7 @@ class Embedding:
     @property
     def gain(self) -> float:
         """The log-likelihood ratio of the held-out pairs to a random graph."""
-        links, trials = self.counts[1] / 2
-        return _held_out(self.counts) - log_likelihood(links, trials, links.sum() / max(trials.sum(), 1))
+        return _held_out(self.counts) - _by_chance(self.counts)
 
     def chances(self, first: Ints, second: Ints) -> Floats:
         """The probability of a link for each of some pairs."""
@@ -49,9 +48,10 @@ class Embedding:
 
 def embed(pairs: Pairs, positions: Floats, rng: np.random.Generator, turns: int = 30) -> Embedding:
     """Refine `positions`, which must not have seen the held-out pairs, while that predicts those better."""
-    tolerance = 0.01 * len(positions) * (positions.shape[1] - 1) / FOLDS
     counts, *pull = pairs.pull(positions, positions, _scores(pairs.histogram(positions, rng)), True, rng)
     held_out, length, stale, moved = _held_out(counts), _STEP, 0, False
+    # A gain is small beside either the noise of the coordinates or all that they explain.
+    tolerance = max(0.01 * positions.size / FOLDS, 5e-4 * (held_out - _by_chance(counts)))
     for _ in range(turns):
         trial = step(positions, pull[0], pull[1], length)
         trial_counts, *trial_pull = pairs.pull(trial, trial, _scores(counts), True, rng)
@@ -100,6 +100,11 @@ def step(positions: Floats, forces: Floats, information: Floats, length: float) 
 def _held_out(counts: Floats) -> float:
     links, trials = counts[1] / 2
     return log_likelihood(links, trials, smooth_rate(links, trials)[0])
+
+
+def _by_chance(counts: Floats) -> float:
+    links, trials = counts[1] / 2
+    return log_likelihood(links, trials, links.sum() / max(trials.sum(), 1))
 
 
 def _envelope(counts: Floats) -> tuple[Floats, Floats]:

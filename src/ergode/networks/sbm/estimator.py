@@ -7,8 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils import estimator_html_repr
+from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ergode.core.errors import InputError, check_count
@@ -17,6 +16,7 @@ from ergode.core.summary import Summary
 from ergode.core.threads import single_threaded_blas
 from ergode.core.types import Floats, Ints, Seed
 from ergode.networks.backtest import Backtest, backtest
+from ergode.networks.base import GraphEstimator
 from ergode.networks.dynamics import DynamicsTest, permutation_test
 from ergode.networks.graph import GrowingGraph, as_graph
 from ergode.networks.sbm.forecast import BlockForecaster
@@ -30,7 +30,7 @@ from ergode.networks.shuffles import MOST_RESAMPLES
 Progress = Callable[[str], None] | None
 
 
-class MarkovSBM(ClusterMixin, BaseEstimator):
+class MarkovSBM(ClusterMixin, GraphEstimator):
     """Communities of a growing network, and how each arrival's community follows the last.
 
     The communities c_1, c_2, ... of the nodes in arrival order are a Markov chain with transition matrix P,
@@ -292,15 +292,5 @@ class MarkovSBM(ClusterMixin, BaseEstimator):
         check_is_fitted(self)
         return summarize(self, test or self.dynamics_test(), steps)
 
-    def _repr_html_(self) -> str:
-        # Showing a fit must not start the test, which fits again.
-        return summarize(self, None)._repr_html_() if hasattr(self, "graph_") else estimator_html_repr(self)
-
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        # Notebooks ask for this first, and the inherited one holds scikit-learn's diagram.
-        return {"text/plain": repr(self), "text/html": self._repr_html_()}
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.sparse = tags.input_tags.positive_only = True
-        return tags
+    def _untested_summary(self) -> Summary:
+        return summarize(self, None)

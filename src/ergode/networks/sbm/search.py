@@ -194,14 +194,14 @@ class Search:
     def _splits(self, current: Candidate, forced: bool = False) -> list[Floats]:
         """Cut all communities at once in each way, let EM judge the cuts briefly, and propose the best."""
         problem, fit = self.problem, current.fit
-        strict = current.settled and not forced
+        strict, sure = current.settled and not forced, current.purity.min() >= 0.97
 
         def wanted(strength: float, size: int) -> bool:
             return forced or (strength > 1.01 if strict and size > 100 else _promising(strength, size))
 
         cuts = proposals.Cuts(problem, fit, wanted)
-        n_views = 1 if not problem.has_dynamics or fit.k >= 12 else 2 if strict else 3
-        trials = [cuts.by_profile(current.purity.min() < 0.97)]
+        n_views = 1 if not problem.has_dynamics or fit.k >= 12 else 2 if strict and sure else 3
+        trials = [cuts.by_profile(not sure)]
         trials += [cuts.by_spectrum(view, self.rng) for view in _CUT_VIEWS[:n_views]]
         chosen = [np.flatnonzero(shares.any(0)) for shares in trials]
         starts = [
