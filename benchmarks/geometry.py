@@ -52,20 +52,35 @@ def finds_dimension(d, seed):
 
 
 def rejects(arguments, order, seed):
+    """Whether the test rejects, and whether the fit found no geometry to test."""
     rng = np.random.default_rng(seed)
-    return (
-        MarkovRGG(random_state=rng, n_jobs=1)
-        .fit(order(simulate_rgg(*arguments, rng=rng), rng))
-        .dynamics_test(199)
-        .pvalue
-        <= 0.05
-    )
+    try:
+        rgg = MarkovRGG(random_state=rng, n_jobs=1).fit(order(simulate_rgg(*arguments, rng=rng), rng))
+    except NoGeometryError:
+        return np.array([0, 1])
+    return np.array([rgg.dynamics_test(199).pvalue <= 0.05, 0])
+
+
+def count(function, times, seed, *arguments):
+    return sum(Parallel(-1)(delayed(function)(*arguments, seed + i) for i in range(times)))
+
+
+def level_and_power(seed):
+    table("Rejections at 5%", "case", "graphs", "rejected", "no geometry found")
+    orders = {"given order": given, "random times": random_times, "times of growth": growth_times}
+    cases = [
+        (f"independent points, n=300, {name}", 300, (300, 3, rayleigh(3, 1)), order)
+        for name, order in orders.items()
+    ]
+    for name, graphs, *arguments in [
+        *cases,
+        ("power: pair 1, d=4, n=500", 100, (500, 4, *THESIS_PAIRS[0]), given),
+    ]:
+        rejected, refused = count(rejects, graphs, seed, *arguments)
+        row(name, graphs, f"{rejected / graphs:.1%}", refused)
 
 
 def run(seed):
-    def count(function, times, *arguments):
-        return sum(Parallel(-1)(delayed(function)(*arguments, seed + i) for i in range(times)))
-
     MarkovRGG().fit(simulate_rgg(*CASES["pair 1"], rng=0).graph)  # compiles
     columns = "case", "method", "envelope", "jumps", "latitude", "risk above Bayes", "seconds"
     table("Errors over 10 graphs (the published procedure is told the dimension)", *columns)
@@ -92,20 +107,5 @@ def run(seed):
             row(f"pair {place}", f"{seconds:.1f}", f"{memory:.2f}", int(dimension), f"{error:.3f}")
 
     table("Right dimension in 20 graphs of the three pairs, n=1,500", *(f"d={d}" for d in range(2, 9)))
-    row(*(count(finds_dimension, 20, d) for d in range(2, 9)))
-    table("Rejections at 5%", "case", "graphs", "rejected")
-    for name, order in (
-        ("given order", given),
-        ("random times", random_times),
-        ("times of growth", growth_times),
-    ):
-        row(
-            f"independent points, n=300, {name}",
-            300,
-            f"{count(rejects, 300, (300, 3, rayleigh(3, 1)), order) / 300:.1%}",
-        )
-    row(
-        "power: pair 1, d=4, n=500",
-        100,
-        f"{count(rejects, 100, (500, 4, *THESIS_PAIRS[0]), given) / 100:.0%}",
-    )
+    row(*(count(finds_dimension, 20, seed, d) for d in range(2, 9)))
+    level_and_power(seed)

@@ -65,7 +65,7 @@ def _hollow(products: Floats, d: int) -> bool:
 
 
 def clumping(embedding: Embedding) -> Floats:
-    """The mean over pairs of the Gegenbauer polynomials from degree 1, less what uniform points could give."""
+    """The mean over pairs of the Gegenbauer polynomials from degree 1, less what uniform points give."""
     (n, d), pairs = embedding.positions.shape, embedding.counts[:, 1].sum(0)
     sizes = np.array([harmonic_dimension(degree, d) for degree in range(1, 13)])
     energies = gegenbauer(CENTRES, 12, d)[1:] @ pairs / pairs.sum()
