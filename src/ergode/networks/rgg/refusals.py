@@ -34,7 +34,7 @@ def refuse_if_clumped(
     if (unevenness := clumping(embedding)).max() <= 0.003:
         return
     if k := _blocks_suffice(pairs, embedding, values, vectors, rng):
-        raise NoGeometryError(f"{k} communities explain the links as well; use the block model.")
+        raise NoGeometryError(f"{k} communities explain the links as well.")
     if np.bincount(connected_components(pairs.adjacency, directed=False)[1]).max() < 0.9 * len(vectors):
         raise NoGeometryError("the graph falls into pieces, and no link tells how far apart they lie.")
     # A slow walk is most uneven at the lowest degrees, and a higher harmonic is not uneven there at all.
