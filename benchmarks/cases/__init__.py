@@ -6,6 +6,7 @@ from importlib import import_module
 
 TITLES = {
     "networks": "networks",
+    "geometry": "geometry and published procedures",
     "curves": "curves",
     "series": "forecasts and diffusions",
     "goodness": "checking a chain",
