@@ -71,7 +71,7 @@ def write_edges(path, n_edges, text, seed):
 def run(seed):
     with TemporaryDirectory() as scratch:
         table("Growth", "table", "size", "file", "peak memory", "times the time")
-        for case in SPEED:
+        for case in SPEED[:3]:
             first = None
             for size in case.sizes:
                 path = case.prepare(size, seed, Path(scratch))

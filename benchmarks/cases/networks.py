@@ -1,19 +1,16 @@
-"""The network field. A peer that clusters is told the number of communities, and a reader the file's form."""
+"""The network field. A peer that clusters is told the number of communities."""
 
 from copy import copy
 from functools import partial
 
 import numpy as np
-import pandas as pd
-from scipy.sparse import coo_array, triu
 
 from benchmarks import validity
 from benchmarks.cases import Level, Speed
+from benchmarks.cases.files import bought
 from benchmarks.common import Case, lazy, planted, staying
 from benchmarks.scale import write_edges
-from ergode import networks
-from ergode.io import read_edges, read_purchases, read_track
-from ergode.networks import GrowingGraph, MarkovSBM, Purchases, Recommender
+from ergode.networks import GrowingGraph, MarkovSBM, Recommender
 
 NODES, FEWER = (10_000, 100_000), (3_000, 30_000)
 
@@ -69,83 +66,6 @@ def blocks_by_igraph(case):
     return igraph.Graph.SBM(case.connectivity.tolist(), [case.n // case.k] * case.k)
 
 
-def edge_file(n_edges, seed, folder):
-    return write_edges(folder / "edges.csv", n_edges // 10, seed)
-
-
-def edge_frame(n_edges, seed, folder):
-    return pd.read_csv(edge_file(n_edges, seed, folder))
-
-
-def order_by_pandas(frame):
-    """The adjacency matrix with its nodes by their first edge."""
-    ends = frame.sort_values("time")[["source", "target"]].to_numpy()
-    codes, ids = pd.factorize(ends.ravel())
-    one_way = coo_array((np.ones(len(ends)), (codes[::2], codes[1::2])), (len(ids), len(ids))).tocsr()
-    return (one_way + one_way.T).sign()
-
-
-def in_networkx(n, seed, _):
-    import networkx
-
-    return networkx.from_scipy_sparse_array(links(n, seed, _))
-
-
-def matrix_by_networkx(graph):
-    import networkx
-
-    return networkx.to_scipy_sparse_array(graph)
-
-
-def in_igraph(n, seed, _):
-    import igraph
-
-    return igraph.Graph(n, np.column_stack(triu(links(n, seed, _)).nonzero()))
-
-
-def fixes(n, seed, _):
-    steps = np.random.default_rng(seed).normal(scale=0.01, size=(2, n)).cumsum(1).round(6)
-    times = np.datetime64("2020-01-01T00:00:00") + 600 * np.arange(n)
-    return pd.DataFrame({"timestamp": times, "latitude": 50 + steps[0], "longitude": steps[1]})
-
-
-def near(frame):
-    return networks.proximity_graph(latitude=frame.latitude, longitude=frame.longitude, distance_km=2)
-
-
-def near_by_sklearn(frame):
-    from sklearn.neighbors import radius_neighbors_graph
-
-    return radius_neighbors_graph(np.radians(frame[["latitude", "longitude"]]), 2 / 6371, metric="haversine")
-
-
-def orders(n, seed, _):
-    """Twenty purchases a customer, mostly from one of five categories of a hundred products."""
-    rng, customer = np.random.default_rng(seed), np.arange(n) // 20
-    category = np.where(rng.random(n) < 0.8, customer % 5, rng.integers(5, size=n))
-    return pd.DataFrame(
-        {"user": customer, "item": category + 5 * rng.integers(100, size=n), "time": range(n)}
-    )
-
-
-def bought(n, seed, _):
-    return Purchases.from_frame(orders(n, seed, _))
-
-
-def together_by_sklearn(purchases):
-    from sklearn.metrics.pairwise import cosine_similarity
-
-    return cosine_similarity(purchases.buyers, dense_output=False) > 0.1
-
-
-def saved(table):
-    def prepare(n, seed, folder):
-        table(n, seed, folder).to_csv(path := folder / "table.csv", index=False)
-        return path
-
-    return prepare
-
-
 def command(*options):
     def prepare(n, seed, folder):
         return [
@@ -159,8 +79,8 @@ def command(*options):
     return prepare
 
 
-nodes, edges = partial(Speed, unit="nodes"), partial(Speed, unit="edges")
-SPECTRAL, RECORDS = "scikit-network Spectral, k-means", (100_000, 1_000_000)
+nodes = partial(Speed, unit="nodes")
+SPECTRAL = "scikit-network Spectral, k-means"
 SPEED = [
     nodes("MarkovSBM, K given", NODES, links, lambda a: MarkovSBM(5).fit(a), SPECTRAL, spectral),
     nodes("MarkovSBM, K chosen", NODES, links, lambda a: MarkovSBM().fit(a), "igraph Leiden", leiden),
@@ -185,56 +105,6 @@ SPEED = [
     nodes(
         "simulate_sbm", NODES, lambda n, *_: model(n), lambda case: case.draw(0), "igraph", blocks_by_igraph
     ),
-    edges(
-        "GrowingGraph.from_frame",
-        RECORDS,
-        edge_frame,
-        GrowingGraph.from_frame,
-        "pandas, SciPy",
-        order_by_pandas,
-    ),
-    nodes(
-        "GrowingGraph.from_networkx",
-        FEWER,
-        in_networkx,
-        GrowingGraph.from_networkx,
-        "networkx",
-        matrix_by_networkx,
-    ),
-    nodes(
-        "GrowingGraph.from_igraph",
-        FEWER,
-        in_igraph,
-        GrowingGraph.from_igraph,
-        "igraph",
-        lambda g: g.get_adjacency_sparse(),
-    ),
-    edges(
-        "read_edges",
-        RECORDS,
-        edge_file,
-        read_edges,
-        "pandas, SciPy",
-        lambda path: order_by_pandas(pd.read_csv(path)),
-    ),
-    Speed(
-        "read_track",
-        (20_000, 200_000),
-        saved(fixes),
-        read_track,
-        "pandas",
-        partial(pd.read_csv, parse_dates=[0]),
-    ),
-    Speed("proximity_graph", NODES, fixes, near, "scikit-learn", near_by_sklearn, "fixes"),
-    Speed(
-        "read_purchases",
-        RECORDS,
-        saved(orders),
-        read_purchases,
-        "pandas",
-        lambda path: pd.read_csv(path).groupby(["user", "item"]).min().sort_values(["user", "time"]),
-    ),
-    Speed("Purchases.graph", RECORDS, bought, lambda p: p.graph(0.1), "scikit-learn", together_by_sklearn),
     Speed("Recommender", (20_000, 200_000), bought, lambda purchases: Recommender().fit(purchases)),
     nodes("ergode network --out", (200, 100_000), command()),
     nodes(
