@@ -5,33 +5,19 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.cases import Seconds, modules
+from benchmarks.cases import TITLES, Seconds, cases
 from benchmarks.common import row, table, timed
 
 
-def run(seed, fields=()):
-    for field, module in modules(fields):
-        table(field.capitalize(), "what", "size", "ergode", "peer", "its time", "times faster")
-        for case in module.SPEED:
-            for size in case.sizes:
-                with TemporaryDirectory() as folder:
-                    data = case.prepare(size, seed, Path(folder))
-                    ours, theirs = _best(case.run or _command, data), _peer(case, data)
-                ratio = (
-                    f"{theirs / ours:.2g}"
-                    if theirs and theirs < 10 * ours
-                    else f"{theirs / ours:,.0f}"
-                    if theirs
-                    else ""
-                )
-                row(
-                    case.name,
-                    f"{size:,} {case.unit}",
-                    _spelled(ours),
-                    case.peer_name * bool(theirs),
-                    _spelled(theirs),
-                    ratio,
-                )
+def run(seed, field):
+    table(TITLES[field].capitalize(), "what", "size", "ergode", "peer", "its time", "times faster")
+    for case in cases(field, "SPEED"):
+        for size in case.sizes:
+            with TemporaryDirectory() as folder:
+                data = case.prepare(size, seed, Path(folder))
+                ours, theirs = _best(case.run or _command, data), _peer(case, data)
+            peer = (case.peer_name, _spelled(theirs), _ratio(theirs / ours)) if theirs else ("", "", "")
+            row(case.name, f"{size:,} {case.unit}", _spelled(ours), *peer)
 
 
 def _command(arguments):
@@ -48,16 +34,18 @@ def _peer(case, data):
 
 
 def _best(function, data):
-    """The least of up to five runs. The first may compile, so it stands alone only if it is long."""
+    """The least of two to five runs. The first may compile, and later ones stop after a second in all."""
     times, spent = [], 0.0
-    while len(times) < 5 and spent < (3 if len(times) > 1 else 25):
+    while len(times) < 2 or (len(times) < 5 and spent < 1):
         result, seconds = timed(function, data)
+        spent += seconds * bool(times)
         times.append(result if isinstance(result, Seconds) else seconds)
-        spent += seconds
     return min(times)
 
 
+def _ratio(ratio):
+    return f"{ratio:.2g}" if ratio < 10 else f"{ratio:,.0f}"
+
+
 def _spelled(seconds):
-    if seconds is None:
-        return ""
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from importlib import import_module
 
 TITLES = {
-    "networks": "networks",
-    "geometry": "geometry and published procedures",
+    "networks": "communities",
+    "geometry": "geometry and the published procedures",
+    "links": "forecasting links",
     "curves": "curves",
-    "series": "forecasts and diffusions",
+    "series": "time series and diffusions",
     "goodness": "checking a chain",
     "pairs": "pairs, spectra and chain theory",
     "selective": "selective inference",
@@ -18,7 +19,7 @@ TITLES = {
 
 @dataclass(frozen=True)
 class Speed:
-    """An estimator, test or command at a small and a large size.
+    """An estimator, test or command at a small and a large size, or on one real input.
 
     ``prepare(size, seed, folder)`` makes the input, untimed; `folder` is a scratch directory. `run` and
     `peer` take that input and are timed. A peer in another language returns ``Seconds(...)`` as it measured
@@ -27,7 +28,7 @@ class Speed:
     """
 
     name: str
-    sizes: tuple[int, int]
+    sizes: tuple[int, ...]
     prepare: Callable
     run: Callable | None = None
     peer_name: str = ""
@@ -54,7 +55,11 @@ class Level:
     trial: Callable
 
 
-def modules(fields=()):
-    """The modules of cases with their titles; all by default."""
-    for name in fields or TITLES:
-        yield TITLES[name], import_module(f"benchmarks.cases.{name}")
+def cases(field, kind):
+    """A field's `SPEED` or `LEVELS`."""
+    return getattr(import_module(f"benchmarks.cases.{field}"), kind)
+
+
+def fields(kind):
+    """The fields that have such cases. Reading a file has no level."""
+    return [field for field in TITLES if (field, kind) != ("files", "LEVELS")]
