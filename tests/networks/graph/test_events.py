@@ -92,3 +92,15 @@ def test_graphs_and_matrices_keep_their_weights_and_direction():
         events = GrowingGraph.from_adjacency(np.array(matrix)).events
         columns = [column for column in (events.source, events.target, events.weight) if column is not None]
         assert (list(zip(*columns, strict=True)), events.directed) == (records, directed)
+
+
+@pytest.mark.parametrize(("slips", "directed"), [(0.0, False), (0.01, False), (0.2, True)])
+def test_a_few_slips_from_a_convention_show_no_direction(slips, directed):
+    rng = np.random.default_rng(0)
+    low, high = np.sort([rng.choice(30, 2, replace=False) for _ in range(2000)]).T
+    time, odd = np.arange(2000), rng.random(2000) < slips
+    lower_first = GrowingGraph.from_edges(np.where(odd, high, low), np.where(odd, low, high), time)
+    mirrored = GrowingGraph.from_edges(
+        np.r_[low, high[~odd]], np.r_[high, low[~odd]], np.r_[time, time[~odd]]
+    )
+    assert lower_first.events.directed is mirrored.events.directed is directed

@@ -8,9 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, triu
 
+from ergode.core.columns.factorize import is_new
 from ergode.core.types import Floats, Ints
 from ergode.networks.graph.records import Records
 from ergode.networks.graph.simplify import Pairs
+
+# The share of records that may break a convention of writing. It bounds what is lost if they had a meaning.
+_MOST_SLIPS = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,16 +73,22 @@ def matrix_events(nodes: NDArray[Any], matrix: csr_array, directed: bool) -> Eve
 def shows_direction(records: Records, pairs: Pairs) -> bool:
     """Whether the order of a record's two ends means something, for canonical records that do not say.
 
-    It does not if every record stands once in each direction, or if the lower id always comes first: that is
-    how programs write undirected graphs. Otherwise a pair that occurs both ways shows that it does. Failing
-    that, the names of the columns decide.
+    Programs write an undirected graph by one of two conventions: the lower id first, or each record once in
+    each direction. A convention that accounts for nearly all records leaves the order nothing to tell, and
+    the few others are slips of the recording. Otherwise a pair that occurs both ways shows a direction.
+    Failing that, the names of the columns decide.
     """
-    source, target = records.source, records.target
-    if reciprocal := pairs.folded.reciprocal:
-        return bool(reciprocal < np.count_nonzero(pairs.source != pairs.target)) or not _is_mirrored(records)
+    source, target, folded = records.source, records.target, pairs.folded
     if _has_two_sides(len(records.ids), source, target):
         return True
-    return records.named_as_directed and bool(np.any(source > target))
+    slips = _MOST_SLIPS * (folded.records - folded.loops)
+    if np.count_nonzero(source > target) <= slips:
+        return False
+    if not folded.reciprocal:
+        return records.named_as_directed
+    # Each pair that goes only one way has a record without a mirror image, which spares most graphs a sort.
+    one_way = folded.records - folded.loops - folded.duplicates - 2 * folded.reciprocal
+    return one_way > slips or _count_unmirrored(records) > slips
 
 
 def _has_two_sides(n_nodes: int, source: Ints, target: Ints) -> bool:
@@ -91,13 +101,12 @@ def _has_two_sides(n_nodes: int, source: Ints, target: Ints) -> bool:
     return len(source) > 0
 
 
-def _is_mirrored(records: Records) -> bool:
-    """For pairs that all occur both ways, whether they do so at the same times with the same weights."""
-    details = [column for column in (records.time, records.weight) if column is not None]
-    if not details:
-        return True
-    forward, backward = [records.source, records.target, *details], [records.target, records.source, *details]
-    there, back = np.lexsort(forward), np.lexsort(backward)
-    return all(
-        np.array_equal(a[there], b[back], equal_nan=True) for a, b in zip(forward, backward, strict=True)
-    )
+def _count_unmirrored(records: Records) -> int:
+    """How many records lack a partner in the other direction with the same time and weight."""
+    source, target = records.source, records.target
+    keys: list[NDArray[Any]] = [np.minimum(source, target), np.maximum(source, target)]
+    keys += [] if records.time is None else [records.time]
+    keys += [] if records.weight is None else [np.nan_to_num(records.weight)]
+    order = np.lexsort(keys)
+    starts = np.flatnonzero(np.any([is_new(key[order]) for key in keys], axis=0))
+    return int(np.abs(np.add.reduceat(np.sign(source - target)[order], starts)).sum())

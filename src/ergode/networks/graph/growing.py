@@ -188,8 +188,8 @@ class GrowingGraph:
         weight : sequence of shape (n_records,), optional
             Numbers, which `events` keeps.
         directed : bool, optional
-            Whether a record from a to b differs from one from b to a. By default it does, unless every record
-            stands in both directions or the lower id always comes first.
+            Whether a record from a to b differs from one from b to a. By default it does, unless 95% of the
+            records stand in both directions or have the lower id first.
         nodes : sequence, mapping or data frame, optional
             Ids in arrival order, a mapping from id to arrival time, or a node table. It may add nodes
             without edges. Its times win over `time`, and `time` wins over a bare list.
