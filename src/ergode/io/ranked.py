@@ -12,7 +12,7 @@ from ergode.core.errors import InputError
 from ergode.core.options import spell_options
 from ergode.core.summary import counted, listing
 from ergode.core.types import Bools, Floats
-from ergode.io.paths import read_paths
+from ergode.io.paths import Paths, read_paths
 from ergode.io.tables.table import Table
 
 
@@ -46,7 +46,10 @@ def read_ranked(
         find_column(table, name, role)
     values, divider = [name for _, name in asked], [groups] if groups else None
     try:
-        paths = read_paths(table, values, time, divider, backwards, option="value", most=len(values) or 1)
+        paths = _days_of_one_year(table, values) if values and time is None and not backwards else None
+        paths = paths or read_paths(
+            table, values, time, divider, backwards, option="value", most=len(values) or 1
+        )
     except InputError as error:
         if spell_options("path") not in str(error):
             raise
@@ -101,6 +104,22 @@ def read_ranked(
         changes,
         notes,
     )
+
+
+def _days_of_one_year(table: Table, values: Sequence[str]) -> Paths | None:
+    """The rows as they stand, if a month and a day, with no year or date, show that they are in order."""
+    columns = range(len(table.names))
+    clock = [i for name in ("month", "day") for i in table.named({name}, columns)[:1]]
+    if [table.kind(i) for i in clock] != ["number"] * 2 or table.named({"year", "yr", "date"}, columns):
+        return None
+    # The rows may pass the new year, but must not come round to their start again.
+    steps = np.diff(32 * table.numbers(clock[0]) + table.numbers(clock[1])) % (12 * 32)
+    chosen = [find_column(table, name, "value") for name in values]
+    if not ((steps > 0).all() and steps.sum() < 12 * 32) or len(set(chosen)) < len(chosen):
+        return None
+    matrix = np.column_stack([table.finite(i) for i in chosen])
+    names, time = ([column_name(table.names, i) for i in each] for each in (chosen, clock))
+    return Paths([matrix], None, names, listing(time), False, [np.arange(len(matrix))], table.notes)
 
 
 def _two_labels(
