@@ -21,7 +21,8 @@ from ergode.core.errors import InputError
 from ergode.core.runtime import parallel
 from ergode.core.runtime.parallel import Resident, parallel_map, replicate
 from ergode.curves import ProjectionRegressor
-from ergode.networks import GrowingGraph, MarkovRGG, MarkovSBM, simulate_rgg, simulate_sbm
+from ergode.networks import GrowingGraph, LinkForecaster, MarkovRGG, MarkovSBM, simulate_rgg, simulate_sbm
+from ergode.networks.forecast.review import review
 from ergode.networks.rgg import heaviside, rising_latitude
 
 distributed = pytest.importorskip("distributed")
@@ -111,6 +112,18 @@ def test_the_block_model_gives_the_same_numbers(blocks, cluster, sent):
     with cluster():
         np.testing.assert_equal(analyse(), local)
     assert set(sent) == {"_refined", "gap", "_batch", "_fold"}
+
+
+def test_the_forecaster_gives_the_same_numbers(blocks, cluster, sent):
+    def analyse():
+        model = LinkForecaster().fit(blocks)
+        return model.newcomer_backtest().gains, str(review(model))
+
+    local = analyse()
+    with cluster():
+        np.testing.assert_equal(analyse(), local)
+    assert sent["_fold"] == 4
+    assert sent["_attempt"] == 3
 
 
 def test_the_published_sweep_over_k_gives_the_same_labels(cluster, sent):

@@ -35,9 +35,27 @@ def test_a_backtest_on_yearly_records_says_that_it_held_out_a_year():
 
 
 def test_no_likeliest_links_are_named_where_only_newcomers_link():
-    summary = LinkForecaster().fit(from_edges(TIME + 1, TIME // 2, TIME)).summary()
-    assert summary.verdict.startswith("No pair of today's nodes")
-    assert [name for name, _ in summary.facts] == ["Network"]
+    model = LinkForecaster().fit(from_edges(TIME + 1, TIME // 2, TIME))
+    assert model.summary().verdict.startswith("No pair of today's nodes")
+    assert [name for name, _ in model.summary().facts] == ["Network"]
+    forecast = model.forecast()
+    assert len(forecast.source) == 0
+    # What has not happened in a few stretches is unlikely, but not impossible.
+    assert forecast.low == 0 < forecast.expected < 0.5 < forecast.high
+
+
+def test_pairs_that_have_met_are_not_listed_where_none_ever_met_again():
+    source, target = np.divmod(np.random.default_rng(0).permutation(900)[:300], 30)
+    forecast = LinkForecaster().fit(from_edges(source, target, TIME, directed=True)).forecast(count=900)
+    assert len(forecast.source) > 500
+    assert not np.isin(30 * forecast.source + forecast.target, 30 * source + target).any()
+
+
+def test_a_node_links_to_itself_only_where_some_node_has():
+    apart = SOURCE != TARGET
+    for rows, possible in ((apart, False), (slice(None), True)):
+        model = LinkForecaster().fit(from_edges(SOURCE[rows], TARGET[rows], TIME[rows]))
+        assert (model.predict_proba(1, 1)[0] > 0) == possible
 
 
 def test_partial_fit_without_times_never_drops_the_fitted_links():

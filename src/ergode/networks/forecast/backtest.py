@@ -161,7 +161,7 @@ def run_backtest(model: LinkModel, whole: Timeline, horizon: float | None, held_
         errors = {each: len(np.setxor1d(hits[FORECASTER], keys)) ** 0.5 / size for each, keys in hits.items()}
         shares = {predictor: len(keys) / size for predictor, keys in hits.items()}
         if any(rule in shares for rule in RULES):
-            contests[name] = Contest(size, shares, errors, float(lists[FORECASTER][1].mean()))
+            contests[name] = Contest(size, shares, errors, float(lists[FORECASTER][1].sum() / size))
     if model.choice is not None and (contest := _next_partner(model, whole, rng)):
         contests[NEXT_PARTNER] = contest
     return ForecastBacktest(contests, held_out, len(future), *outlooks[FORECASTER].expected(False, 0.9))

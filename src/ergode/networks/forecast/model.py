@@ -179,13 +179,16 @@ class Outlook:
 
     def probability(self, source: Ints, target: Ints) -> Floats:
         chances = self.fit.probability(self.end, source, target)
+        if not self.candidates.loops:
+            chances[source == target] = 0
         if self.missing:
             chances[is_among(pair_key(source, target), self.candidates.known)] = 1
         return chances
 
     def likeliest(self, count: int, new_only: bool) -> tuple[Ints, Floats]:
-        """Pairs as `pair_key`, from the likeliest down, and their probabilities."""
+        """Pairs as `pair_key`, from the likeliest down, of the kinds that the fit could learn to rank."""
         keys = self.candidates.pairs(count, new_only or self.missing)
+        keys = keys[self.fit.learned[is_among(keys, self.candidates.known).astype(int)]]
         chances = self.probability(*pair_ends(keys))
         best = largest(chances, count) if len(keys) else keys
         return keys[best], chances[best]

@@ -24,7 +24,7 @@ def summarize(model: "LinkForecaster", links: LinkForecast, new_links: LinkForec
     if model.timed_:
         within = links.meaning.removeprefix("of a record ")
         verdict = f"The number of pairs of today's nodes that will link {within} is {links.count_in_words}."
-        if links.expected > 0:
+        if len(links.source):
             facts += [
                 ("New links", f"{new_links.count_in_words} of them" if new_links.expected > 0 else "none"),
                 ("Likeliest links", pairs_in_words(links)),
@@ -48,7 +48,7 @@ def summarize(model: "LinkForecaster", links: LinkForecast, new_links: LinkForec
             f"The records {cause}, so these are missing links and not a forecast; give times with "
             f"{spell_options('time')}."
         )
-    if new_links.expected > 0:
+    if len(new_links.source):
         facts.append(
             ("Likeliest new links" if model.timed_ else "Likeliest missing", pairs_in_words(new_links))
         )

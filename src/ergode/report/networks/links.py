@@ -72,7 +72,7 @@ def _links(found: Review) -> Section:
         "such forecasts were off earlier in the same records. Nodes that have yet to appear are not counted.",
     ]
     lists = {"Any pair": found.all_links, "New pair": found.new_links}
-    tables = [_table(links, heading) for heading, links in lists.items() if links.expected > 0]
+    tables = [_table(links, heading) for heading, links in lists.items() if len(links.source)]
     return Section("The likeliest next links", paragraphs, tables=tables)
 
 

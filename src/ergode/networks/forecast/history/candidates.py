@@ -28,6 +28,11 @@ class Candidates:
         return self._features.timeline.pair_keys(both_ways=True)
 
     @cached_property
+    def loops(self) -> bool:
+        """Whether any node has linked to itself."""
+        return bool(np.equal(*self._features.timeline.ends).any())
+
+    @cached_property
     def _ranked(self) -> list[Ints]:
         """The sources and the targets from the most promising down."""
         pools = [self._features.pool(side) for side in (0, 1)]

@@ -160,6 +160,8 @@ class HorizonModel:
         The power of the number of records by which each sum grows.
     scatter : array of shape (2,)
         The standard deviation of the logarithm of each count, given the number of records.
+    learned : bool array of shape (2,)
+        Whether any pair of each kind linked after a cut. If none did, nothing tells those pairs apart.
     """
 
     nets: Ensemble
@@ -168,6 +170,7 @@ class HorizonModel:
     expected: Floats
     elasticity: Floats
     scatter: Floats
+    learned: Bools
 
     @classmethod
     def fit(
@@ -184,10 +187,11 @@ class HorizonModel:
         used[len(COLUMNS) :][snapshot.COMMUNITY_COLUMNS] = "community" not in unused
         nets, slopes = _cross_fit(training, used, rng)
         sample, stretch = end.sample(np.empty(0, np.int64), _MOST_CONTROLS // 2, rng), training.stretch
-        logits = cls(nets, slopes, *np.zeros((4, 2)))._log_odds(sample.inputs, sample.met)
+        logits = _log_odds(nets, slopes, sample.inputs, sample.met)
         both = 1 if end.features.timeline.directed else 2
         recency = 0.6 ** np.arange(len(training.rates))[::-1]
-        lately = recency @ training.rates / recency.sum() * stretch
+        # Jeffreys' half a link keeps a kind that has not been seen from being impossible.
+        lately = (recency @ training.rates * stretch + 0.5) / recency.sum()
         shifts, expected = np.zeros(2), np.zeros(2)
         for met in (0, 1):
             if (own := (sample.met == met) & ~sample.loop).any():
@@ -198,7 +202,7 @@ class HorizonModel:
         expected /= both
         changes = np.diff(np.log(training.rates * stretch + 0.5), axis=0)
         scatter = np.sqrt(((changes**2).sum(0) + 0.1) / (len(changes) + 1) + 1 / (expected + 1))
-        return cls(nets, slopes, shifts, expected, training.elasticity, scatter)
+        return cls(nets, slopes, shifts, expected, training.elasticity, scatter, training.rates.any(0))
 
     def probability(self, end: Cut, source: Ints, target: Ints) -> Floats:
         keys, place = np.unique(pair_key(source, target), return_inverse=True)
@@ -209,11 +213,16 @@ class HorizonModel:
         return expit(logits)
 
     def _logits(self, end: Cut, keys: Ints) -> Floats:
-        return np.concatenate([np.empty(0), *(self._log_odds(*batch) for batch in end.design(keys))])
+        batches = (
+            _log_odds(self.nets, self.slopes, inputs, met) + self.shifts[met.astype(int)]
+            for inputs, met in end.design(keys)
+        )
+        return np.concatenate([np.empty(0), *batches])
 
-    def _log_odds(self, inputs: Matrix, met: Bools) -> Floats:
-        kind, mean = met.astype(int), self.nets(inputs)
-        return mean.clip(max=_SUREST) * self.slopes[kind] + self.shifts[kind]
+
+def _log_odds(nets: Ensemble, slopes: Floats, inputs: Matrix, met: Bools) -> Floats:
+    """Up to the shift of each kind of pair."""
+    return nets(inputs).clip(max=_SUREST) * slopes[met.astype(int)]
 
 
 def _cross_fit(training: Training, used: Bools, rng: np.random.Generator) -> tuple[Ensemble, Floats]:
