@@ -16,6 +16,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 # These report wall times, so each has the machine to itself.
 TIMED = (
     *(f"timings.{field}" for field in fields("SPEED")),
+    "forecast.speed",
     "speed",
     "scale",
     "simd",
@@ -29,7 +30,7 @@ SHARED = (
     "dynamics",
     "periods",
     "prediction",
-    "forecast",
+    *(f"forecast.{name}" for name in ("events", "horizon", "volume", "newcomers")),
     "published",
     "reliable",
     "geometry",
@@ -98,7 +99,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1000, help="the first seed of the simulations")
     parser.add_argument("--write", action="store_true", help="put the tables into the pages under docs/")
     options = parser.parse_args()
-    if unknown := set(options.parts) - {*PARTS, "timings", "levels"}:
+    if unknown := set(options.parts) - {*PARTS, *(part.split(".")[0] for part in PARTS)}:
         parser.error(f"no such part: {', '.join(unknown)}")
     parts = [part for part in PARTS if not options.parts or {part, part.split(".")[0]} & set(options.parts)]
     if len(parts) == 1 and not options.write:

@@ -7,10 +7,9 @@ import numpy as np
 
 from benchmarks import validity
 from benchmarks.cases import Level, Speed
-from benchmarks.cases.files import bought
 from benchmarks.common import Case, lazy, planted, staying
 from benchmarks.scale import write_edges
-from ergode.networks import GrowingGraph, MarkovSBM, Recommender
+from ergode.networks import GrowingGraph, MarkovSBM
 
 NODES, FEWER = (10_000, 100_000), (3_000, 30_000)
 
@@ -105,7 +104,6 @@ SPEED = [
     nodes(
         "simulate_sbm", NODES, lambda n, *_: model(n), lambda case: case.draw(0), "igraph", blocks_by_igraph
     ),
-    Speed("Recommender", (20_000, 200_000), bought, lambda purchases: Recommender().fit(purchases)),
     nodes("ergode network --out", (200, 100_000), command()),
     nodes(
         "ergode demo --out", (3_000, 3_000), lambda n, seed, folder: ["demo", "--out", str(folder / "demo")]

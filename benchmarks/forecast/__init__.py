@@ -1,8 +1,7 @@
-"""The link forecaster. Run one table as ``python -m benchmarks.forecast.NAME [NETWORK ...]``."""
+"""The link forecaster, with one module for each table."""
 
 from importlib import import_module
 
 
-def run(seed):
-    for name in ("events", "horizon", "volume", "newcomers", "effects", "speed"):
-        import_module(f"benchmarks.forecast.{name}").run(seed)
+def run(seed, name):
+    import_module(f"benchmarks.forecast.{name}").run(seed)

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.metrics import average_precision_score
 
-from benchmarks.common import row, table, timed
+from benchmarks.common import row, table
 from benchmarks.forecast.data import graph_of, networks
 from ergode.networks import LinkForecaster
 
@@ -59,19 +59,11 @@ def reciprocal_ranks(model, history, source, target, time, start, rng):
 
 
 def run(seed):
-    columns = (
-        "random",
-        "EdgeBank",
-        "historical",
-        "with new pairs first",
-        "reciprocal rank",
-        "met last",
-        "fit (s)",
-    )
-    table("The next record", "network", *columns)
+    columns = "random", "EdgeBank", "historical", "with new pairs first", "reciprocal rank", "met last"
+    table("Average precision and reciprocal rank", "network", *columns)
     for name, source, target, time in networks("PubMed"):
         (stop, start), rng = split(time), np.random.default_rng(seed)
-        model, seconds = timed(LinkForecaster(seed).fit, graph_of(name, source, target, time, stop))
+        model = LinkForecaster(seed).fit(graph_of(name, source, target, time, stop))
         history, keys, later = graph_of(name, source, target, time), source << 32 | target, time[start:]
         true, false = (
             (source[start:], target[start:]),
@@ -87,8 +79,4 @@ def run(seed):
         gamed = precision(rates[0] + 100 * ~edge_bank(keys, keys[start:], start), rates[1])
         ranks = reciprocal_ranks(model, history, source, target, time, start, rng)
         figures = (f"{value:.2f}" for value in (random, bank, precision(*rates), gamed))
-        row(name, *figures, *(f"{rank:.3f}" for rank in ranks), f"{seconds:.1f}")
-
-
-if __name__ == "__main__":
-    run(1000)
+        row(name, *figures, *(f"{rank:.3f}" for rank in ranks))

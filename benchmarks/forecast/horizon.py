@@ -1,4 +1,4 @@
-"""The likeliest pairs over a horizon of a twentieth of the records, from three cuts."""
+"""The likeliest pairs over a horizon of a twentieth of the records, from five cuts."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from benchmarks.common import row, table
 from benchmarks.forecast.data import graph_of, networks
 from ergode.networks import LinkForecaster
 
-CUTS = 0.8, 0.85, 0.9
+CUTS = 0.6, 0.7, 0.8, 0.85, 0.9
 
 
 def run(seed):
@@ -30,7 +30,3 @@ def run(seed):
             covered += backtest.low <= backtest.observed <= backtest.high
         means = ("" if np.isnan(mean) else f"{mean:.1%}" for mean in np.mean(figures, 0))
         row(name, *means, ", ".join(ratios), f"{covered} of {len(CUTS)}")
-
-
-if __name__ == "__main__":
-    run(1000)

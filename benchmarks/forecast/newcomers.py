@@ -7,7 +7,7 @@ from ergode.networks import LinkForecaster
 
 def run(seed):
     table(
-        "Newcomers",
+        "The last fifth of the arrivals",
         "network",
         "calibration error",
         "gain over preferential attachment",
@@ -18,7 +18,3 @@ def run(seed):
         gains = (backtest.gains[rival] for rival in ("preferential attachment", "without dynamics"))
         error = backtest.scores["with dynamics"].calibration_error
         row(name, f"{error:.0%}", *("{:.2f} ({:.2f} to {:.2f})".format(*gain) for gain in gains))
-
-
-if __name__ == "__main__":
-    run(1000)

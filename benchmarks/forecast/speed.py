@@ -73,7 +73,3 @@ def run(seed):
     for n_records in (100_000, 1_000_000, 10_000_000):
         code = f"from benchmarks.forecast.speed import measure; measure({n_records}, {seed})"
         subprocess.run([sys.executable, "-c", code], check=True)
-
-
-if __name__ == "__main__":
-    run(1000)

@@ -26,7 +26,3 @@ def run(seed):
             *(f"{factor:.2f}" for factor in np.exp(np.median(results, 0)[:2])),
             f"{np.mean(results, 0)[2]:.0%}",
         )
-
-
-if __name__ == "__main__":
-    run(1000)
