@@ -104,10 +104,10 @@ def half_lives_covered(seed):
     return [own.half_life_low < truth < own.half_life_high for truth, own in lives if own.half_life > 0]
 
 
-def false_effects(seed):
+def false_effects(n_nodes, seed):
     """Sources differ in how much they repeat themselves, which the model does not know."""
-    habits = np.random.default_rng(seed).uniform(0, 2, 50)
-    graph, _ = simulate(50, 4000, seed, EFFECTS | dict.fromkeys(NO_EFFECT, 0) | {"repetition": habits})
+    habits = np.random.default_rng(seed).uniform(0, 2, n_nodes)
+    graph, _ = simulate(n_nodes, 4000, seed, EFFECTS | dict.fromkeys(NO_EFFECT, 0) | {"repetition": habits})
     found = LinkForecaster(seed).fit(graph).effects_
     return [not found[name].low < 0 < found[name].high for name in NO_EFFECT if not found[name].reason]
 
@@ -121,7 +121,16 @@ OWN_MODEL = "its own model, 50 nodes and 4,000 records"
 LEVELS = [
     Level("effects_, interval of an effect", OWN_MODEL, 0.95, 60, effects_covered),
     Level("effects_, interval of a half-life", OWN_MODEL, 0.95, 60, half_lives_covered),
-    Level("effects_, an effect that is 0", "sources with unequal habits", 0.05, 60, false_effects),
+    *(
+        Level(
+            "effects_, an effect that is 0",
+            f"{n} sources with unequal habits",
+            0.05,
+            60,
+            partial(false_effects, n),
+        )
+        for n in (12, 50)
+    ),
     Level(
         "forecast, number of links", "hubs and bursts, 2,000 records", 0.9, 30, partial(count_covered, 2000)
     ),

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 from ergode.networks import GrowingGraph, LinkForecaster
-from ergode.networks.forecast.effects import _Memory
+from ergode.networks.forecast.effects import _jackknife, _Memory
 
 
 def test_effects_and_half_lives_of_a_simulated_model_are_recovered(simulator):
@@ -26,6 +27,14 @@ def test_a_memory_and_its_slope_match_a_plain_sum():
     value, slope = _Memory(keys, time, asked, when)(3.0)
     np.testing.assert_allclose(value, plain(3.0))
     np.testing.assert_allclose(slope, (plain(3 * np.exp(1e-6)) - plain(3.0)) / 1e-6, atol=1e-5)
+
+
+def test_the_jackknife_over_sources_is_students_test_of_their_means():
+    values = np.random.default_rng(0).normal(size=(8, 500)) + np.arange(8)[:, None]
+    scores, source = (values - values.mean()).reshape(-1, 1), np.arange(8).repeat(500)
+    errors, freedom = _jackknife(scores, np.ones((4000, 1, 1)), source)
+    assert errors[0] == pytest.approx(stats.sem(values.mean(1)), rel=1e-4)
+    assert freedom[0] == pytest.approx(7)
 
 
 def test_an_effect_that_never_occurs_is_withheld():

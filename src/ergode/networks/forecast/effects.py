@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, ndtr, ndtri
+from scipy.special import log_softmax, stdtr, stdtrit
 
 from ergode.core.columns.factorize import is_new
 from ergode.core.runtime.cache import njit
@@ -29,7 +29,6 @@ _PRECISION = 30.0**-2
 _FEWEST = 10
 # A half-life of more than this many spans of the data cannot be told from no fading at all.
 _LONGEST = 2.0
-_QUANTILE = float(ndtri(0.975))
 
 
 @dataclass(frozen=True)
@@ -138,21 +137,21 @@ def fit_effects(
     effects = {name: Effect(reason=withheld.get(name, "")) for name in shown}
     words = {}
     if names := [*memories, *fixed]:
-        point, errors = _maximise([*memories.values()], [*fixed.values()], offsets, source, scales)
+        point, scores, information = _maximise([*memories.values()], [*fixed.values()], offsets, scales)
+        errors, freedom = _jackknife(scores, information, source)
+        margins = stdtrit(freedom, 0.975) * errors
         for j, name in enumerate(names):
             estimate, error = float(point[j]), float(errors[j])
             # The prior, and not the records, would set this interval.
             if error**2 * _PRECISION > 0.1:
                 effects[name] = Effect(reason="not estimated, since the records do not set it apart")
                 continue
-            pvalue, margin = float(2 * ndtr(-abs(estimate) / error)), _QUANTILE * error
+            pvalue, margin = float(2 * stdtr(freedom[j], -abs(estimate) / error)), float(margins[j])
             lives = np.full(3, np.nan)
             # The half-life of an effect that may be 0 means nothing.
             if name in memories and abs(estimate) > 3 * error:
                 # Wald's interval for the rate of fading, in which the likelihood stays regular down to 0.
-                rates = np.exp(-point[len(names) + j]) * (
-                    1 + _QUANTILE * errors[len(names) + j] * np.array([0, 1, -1])
-                )
+                rates = np.exp(-point[len(names) + j]) * (1 + margins[len(names) + j] * np.array([0, 1, -1]))
                 lives = np.where(rates > 1 / _LONGEST, 1 / rates.clip(1e-9), np.inf)
                 words[name] = _fading_in_words(lives, in_words)
             effects[name] = Effect(
@@ -249,9 +248,9 @@ def _decayed(gaps: Floats) -> tuple[Floats, Floats]:
 
 
 def _maximise(
-    memories: list[_Memory], fixed: list[Floats], offsets: Floats, source: Ints, scales: Floats
-) -> tuple[Floats, Floats]:
-    """The coefficients and then the log half-lives, with their standard errors."""
+    memories: list[_Memory], fixed: list[Floats], offsets: Floats, scales: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The coefficients and then the log half-lives, with each record's score and information there."""
     n_memories, n_effects = len(memories), len(memories) + len(fixed)
     jacobian = np.empty((n_effects + n_memories, *offsets.shape))
     for j, statistic in enumerate(fixed, n_memories):
@@ -283,9 +282,24 @@ def _maximise(
         minimize(loss, point / units, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x * units
     )
     _, chances, scores = terms(point)
-    centred = (jacobian - jacobian[:, :, :1] + scores[:, :, None]).reshape(len(point), -1)
-    covariance = np.linalg.inv((centred * chances.ravel()) @ centred.T + _PRECISION * np.eye(len(point)))
-    # The sandwich, clustered by source, allows for habits that the model lacks. With few sources it is itself
-    # unsure, so it may only widen the intervals.
-    influence = covariance @ np.array([np.bincount(source, score) for score in scores])
-    return point, np.sqrt(np.maximum(covariance.diagonal(), (influence**2).sum(1)))
+    centred = (jacobian - jacobian[:, :, :1] + scores[:, :, None]).transpose(1, 0, 2)
+    return point, scores.T, (centred * chances[:, None]) @ centred.mT
+
+
+def _jackknife(scores: Floats, information: Floats, source: Ints) -> tuple[Floats, Floats]:
+    """Standard errors from leaving out one source at a time, and their degrees of freedom.
+
+    Sources have habits that the model lacks, so their records are not independent. Each fit without a source
+    is one Newton step. The degrees of freedom come from the effective number of sources (Carter, Schnepel
+    and Steigerwald, 2017), which is small where a few of them hold most of the information on an effect. No
+    error is less than the model's own.
+    """
+    order = np.argsort(source, kind="stable")
+    starts = np.flatnonzero(is_new(source[order]))
+    scores, information = (np.add.reduceat(each[order], starts) for each in (scores, information))
+    total = information.sum(0) + _PRECISION * np.eye(scores.shape[1])
+    covariance = np.linalg.inv(total)
+    steps = np.linalg.solve(total - information, scores[:, :, None])[:, :, 0]
+    variances = np.maximum((steps**2).sum(0) * (1 - 1 / len(starts)), covariance.diagonal())
+    shares = np.einsum("ja,gab,jb->gj", covariance, information, covariance, optimize=True) + 1e-100
+    return np.sqrt(variances), (shares.sum(0) ** 2 / (shares**2).sum(0) - 1).clip(1)

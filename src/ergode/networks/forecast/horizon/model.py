@@ -202,7 +202,7 @@ class HorizonModel:
         expected /= both
         changes = np.diff(np.log(training.rates * stretch + 0.5), axis=0)
         scatter = np.sqrt(((changes**2).sum(0) + 0.1) / (len(changes) + 1) + 1 / (expected + 1))
-        return cls(nets, slopes, shifts, expected, training.elasticity, scatter, training.rates.any(0))
+        return cls(nets, slopes, shifts, expected, training.elasticity, scatter, training.rates.sum(0) > 0)
 
     def probability(self, end: Cut, source: Ints, target: Ints) -> Floats:
         keys, place = np.unique(pair_key(source, target), return_inverse=True)
