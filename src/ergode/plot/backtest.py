@@ -32,5 +32,5 @@ def calibration(backtest: Backtest, ax: Axes | None = None) -> Axes:
         axis.set_major_locator(LogLocator(subs=(1, 3) if limits[1] < 300 * limits[0] else (1,)))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}%"))
         axis.set_minor_locator(NullLocator())
-    ax.legend(frameon=False, fontsize="small", loc="upper left")
+    ax.legend(frameon=False, fontsize="small", loc="best")
     return ax
