@@ -15,7 +15,7 @@ from ergode.core.runtime.saved import Saveable, versions
 HERE = Path(__file__).parent
 SAMPLES, SCRIPT = runpy.run_path(HERE / "samples.py")["SAMPLES"], runpy.run_path(HERE / "write.py")
 CURRENT = HERE / f"v{versions.VERSION}"
-ADVICE = "See 'Changing what is stored' in docs/saving.md."
+ADVICE = "See 'Changing what a saved model stores' in docs/architecture.md."
 
 
 @pytest.mark.parametrize("name", SAMPLES)

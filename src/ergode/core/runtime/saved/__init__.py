@@ -7,7 +7,7 @@ from ergode.core.errors import InputError
 
 
 class Saveable:
-    """Gives an estimator `save`. What it holds must be plain state; see docs/saving.md."""
+    """Gives an estimator `save`. What it holds must be plain state; see docs/architecture.md."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a file, whole or not at all. `ergode.load` reads it.
