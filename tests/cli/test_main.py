@@ -74,8 +74,7 @@ def interrupted(work, folder, stop=signal.SIGINT):
     """Run the lines `work` as a command, with Ctrl-C after 0.2 s. `endless` is one long compiled call."""
     script = f"""
 import hashlib, os, signal, threading, time, ergode.cli
-from ergode.cli.interrupts import writing
-from ergode.io.tables.files import scratch_folder
+from ergode.cli.interrupts import scratch_folder, writing
 
 def endless():
     hashlib.pbkdf2_hmac("sha256", b"", b"", 2**31 - 1)

@@ -84,9 +84,9 @@ def test_reading_a_table_imports_no_heavy_extras(tmp_path):
     path = tmp_path / "edges.csv"
     path.write_text("from,to,date\na,b,4/15/04\n")
     code = (
-        "import sys, ergode.io; before = set(sys.modules); assert 'duckdb' not in before; "
+        "import sys, ergode.io; before = set(sys.modules); assert 'pyarrow' not in before; "
         "ergode.io.read_edges(sys.argv[1], order='id'); "
-        "assert not {'pandas', 'igraph', 'narwhals'} & (set(sys.modules) - before)"
+        "assert not {'openpyxl', 'igraph', 'narwhals'} & (set(sys.modules) - before)"
     )
     subprocess.run([sys.executable, "-c", code, path], check=True)
 

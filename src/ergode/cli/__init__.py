@@ -92,7 +92,7 @@ def main() -> None:
     try:
         status = run(None)
     except BaseException:
-        # DuckDB, Numba and imports each turn Ctrl-C into an error of their own.
+        # Arrow, Numba and imports each turn Ctrl-C into an error of their own.
         if not interruptions:
             raise
         status = INTERRUPTED

@@ -4,11 +4,13 @@ import os
 import signal
 import socket
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from shutil import rmtree
+from tempfile import TemporaryDirectory
 from threading import Event, Lock, Thread, Timer
 from time import sleep
-
-from ergode.io.tables.files import remove_scratch_folders
 
 INTERRUPTED = 128 + signal.SIGINT
 writing = Lock()
@@ -18,6 +20,18 @@ writing = Lock()
 _GRACE = 0.4
 _STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _saying, _said = Lock(), Event()
+_scratch: set[str] = set()
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder that is removed even if the process ends without unwinding."""
+    with TemporaryDirectory(prefix="ergode-") as folder:
+        _scratch.add(folder)
+        try:
+            yield Path(folder)
+        finally:
+            _scratch.discard(folder)
 
 
 def watch_ctrl_c() -> list[int]:
@@ -64,6 +78,7 @@ def _abandon_on_ctrl_c(listener: socket.socket) -> None:
         if stops := [number for number in numbers if number in _STOPS]:
             sleep(_GRACE)
             with writing:
-                remove_scratch_folders()
+                for folder in _scratch.copy():
+                    rmtree(folder, ignore_errors=True)
                 say_interrupted()
                 os._exit(128 + stops[0])

@@ -8,7 +8,7 @@ from ergode.core.columns.lookup import Column
 from ergode.core.errors import InputError
 from ergode.io.tables.files import FilePath, read_content
 from ergode.io.tables.hints import NAME_THE_IDS, Expected, Reading
-from ergode.io.tables.loading import open_table
+from ergode.io.tables.loading import load_table
 from ergode.io.tables.table import Table
 
 __all__ = ["Reading", "open_data"]
@@ -39,17 +39,17 @@ def open_data(
     """
     reading = reading or Reading()
     expected = Expected(asked=tuple(asked), header_advice=NAME_THE_IDS * reading.of_nodes)
-    with open_table(read_content(path, reading.encoding), reading, expected) as table:
-        last, width = table.n_rows - 1, str(len(table.names))
-        # Some programs write the numbers of rows and columns above the data.
-        counts = [str(last)], [str(last), width], [width, str(last)]
-        if reading.header is None and not any(table.names) and last > 4 and (row := table.row(0)) in counts:
-            raise expected.unclear_header(table.name, " ".join(row), "a count of the rows, or data")
-        # A sum under the table would pass for one more observation.
-        column, label = next(((j, cell) for j, cell in enumerate(table.row(last)) if cell), (0, ""))
-        if last > 0 and _TOTAL.fullmatch(label) and (codes := table.texts(column)[1])[-1] not in codes[:-1]:
-            raise InputError(
-                f"The last row of {table.name} ({' | '.join(table.row(last)):.80}) seems to sum up the "
-                "others; remove it, or change its label."
-            )
-        yield table
+    table = load_table(read_content(path, reading.encoding), reading, expected)
+    last, width = table.n_rows - 1, str(len(table.names))
+    # Some programs write the numbers of rows and columns above the data.
+    counts = [str(last)], [str(last), width], [width, str(last)]
+    if reading.header is None and not any(table.names) and last > 4 and (row := table.row(0)) in counts:
+        raise expected.unclear_header(table.name, " ".join(row), "a count of the rows, or data")
+    # A sum under the table would pass for one more observation.
+    column, label = next(((j, cell) for j, cell in enumerate(table.row(last)) if cell), (0, ""))
+    if last > 0 and _TOTAL.fullmatch(label) and (codes := table.texts(column)[1])[-1] not in codes[:-1]:
+        raise InputError(
+            f"The last row of {table.name} ({' | '.join(table.row(last)):.80}) seems to sum up the "
+            "others; remove it, or change its label."
+        )
+    yield table

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -17,7 +16,7 @@ from ergode.io.graphs import graph_format, read_graph
 from ergode.io.matrices import read_matrix_market, table_matrix
 from ergode.io.tables.files import STANDARD_INPUT, FilePath, decode, file_name, read_bytes, read_content
 from ergode.io.tables.hints import NAME_THE_IDS, Expected, Reading
-from ergode.io.tables.loading import open_table
+from ergode.io.tables.loading import load_table
 from ergode.io.tables.table import Table
 from ergode.networks.graph import convert
 from ergode.networks.graph.growing import GrowingGraph
@@ -59,7 +58,7 @@ def read_edges(
     """Read a growing network from a table of edges, an adjacency matrix, or a graph file.
 
     The graph formats are GML, GraphML, GEXF, Pajek, node-link JSON, Matrix Market and networkx's edge lists.
-    Any file may be packed with gzip, bzip2, xz or zip.
+    Any file may be packed with gzip, bzip2, xz, Zstandard or zip.
 
     Parameters
     ----------
@@ -128,64 +127,58 @@ def read_edges(
         )
     if isinstance(nodes, str | PathLike) and str(nodes) == str(path) == STANDARD_INPUT:
         raise InputError("Standard input can hold the edges or the nodes, not both; give one as a file.")
-    data = read_bytes(path)
-    content = decode(data, name, encoding)
-    notes, text = content.notes, content.data if isinstance(content.data, str) else ""
-    node_list = partial(_node_list, nodes, node_time, order, reading.for_nodes(node_sheet))
-    records: Records | None = None
-    market = text.startswith("%%MatrixMarket")
-    if kind := "Matrix Market" if market else graph_format(text):
-        given = {"source": source, "target": target} | (
-            {"time": time} if market else {"bipartite": bipartite or None}
-        )
-        if needless := [option for option, value in given.items() if value is not None]:
-            raise InputError(f"{name} is {kind}, which has no columns; leave out {spell_options(*needless)}.")
-        # An XML file declares its own encoding, which holds unless the user names another.
-        if kind in ("GraphML", "GEXF") and not encoding and not data.startswith((b"\xff", b"\xfe")):
-            notes = ()
-        else:
-            data = re.sub(r"^<\?xml.*?>", "", text).encode()
-        records = (
-            read_matrix_market(text, name, bipartite)
-            if market
-            else read_graph(data, name, kind, time, weight, order)
-        )
+    expected = Expected(EDGE_WORDS, (source, target, time, weight), ids=True)
+    found, notes = _load(path, reading, expected, order, bipartite)
+    if isinstance(found, Table) and source is None and target is None and time is None:
+        found = table_matrix(found, bipartite) or found
+    if isinstance(found, Table):
+        konect = _name_konect_columns(found)
+        if header is None and not any(found.names):
+            _check_counts(found, expected)
+        columns = edge_columns(found, source, target, time, weight)
+        records = read_ends(found, columns, konect == "bip" or None if bipartite is None else bipartite)
+        listed, node_notes = _node_list(nodes, node_time, order, reading.for_nodes(node_sheet), records.ids)
+        records = read_details(found, columns, replace(records, nodes=listed), order)
+        records = replace(records, ignored=records.ignored + _titles(found))
+        directed = konect != "sym" if konect and directed is None else directed
     else:
-        expected = Expected(EDGE_WORDS, (source, target, time, weight), ids=True)
-        opened = open_table(content, reading, expected)
-        del data, content, text
-        with opened as table:
-            notes = table.notes
-            if source is None and target is None and time is None:
-                records = table_matrix(table, bipartite)
-            if records is None:
-                konect = _name_konect_columns(table)
-                if header is None and not any(table.names):
-                    _check_counts(table, expected)
-                columns = edge_columns(table, source, target, time, weight)
-                records = read_ends(
-                    table, columns, konect == "bip" or None if bipartite is None else bipartite
-                )
-                listed, node_notes = node_list(records.ids)
-                records = read_details(table, columns, replace(records, nodes=listed), order)
-                records = replace(records, ignored=records.ignored + _titles(table))
-                directed = konect != "sym" if konect and directed is None else directed
-                notes, nodes = notes + node_notes, None
-    if nodes is not None:
-        listed, node_notes = node_list(records.ids)
-        if records.origin(order) == "nodes" and listed and listed.time is None:
+        listed, node_notes = _node_list(nodes, node_time, order, reading.for_nodes(node_sheet), found.ids)
+        if listed and listed.time is None and found.origin(order) == "nodes":
             raise InputError(f"{name} has times for its nodes and the node table has none; leave it out.")
-        records, notes = replace(records, nodes=listed), notes + node_notes
+        records = replace(found, nodes=listed or found.nodes)
+    del found
     graph = GrowingGraph.from_records(_match_id_types(records), order=order, directed=directed, rng=rng)
-    return replace(graph, folded=replace(graph.folded, notes=notes))
+    return replace(graph, folded=replace(graph.folded, notes=notes + node_notes))
+
+
+def _load(
+    path: FilePath, reading: Reading, expected: Expected, order: str | None, bipartite: bool | None
+) -> tuple[Table | Records, tuple[str, ...]]:
+    """The file's table or, if its format is one for graphs, its records; and notes on how it was read."""
+    data, name = read_bytes(path), file_name(path)
+    content = decode(data, name, reading.encoding)
+    text = content.data if isinstance(content.data, str) else ""
+    market = text.startswith("%%MatrixMarket")
+    if not (kind := "Matrix Market" if market else graph_format(text)):
+        del data
+        return (table := load_table(content, reading, expected)), table.notes
+    source, target, time, weight = expected.asked
+    given = {"source": source, "target": target, "time": time if market else None}
+    given["bipartite"] = None if market else bipartite or None
+    if needless := [option for option, value in given.items() if value is not None]:
+        raise InputError(f"{name} is {kind}, which has no columns; leave out {spell_options(*needless)}.")
+    if market:
+        return read_matrix_market(text, name, bipartite), content.notes
+    # An XML file declares its own encoding, which holds unless the user names another.
+    if kind in ("GraphML", "GEXF") and not reading.encoding and not data.startswith((b"\xff", b"\xfe")):
+        return read_graph(data, name, kind, time, weight, order), ()
+    return read_graph(
+        re.sub(r"^<\?xml.*?>", "", text).encode(), name, kind, time, weight, order
+    ), content.notes
 
 
 def _node_list(
-    nodes: Any,
-    time: Column | None,
-    order: str | None,
-    reading: Reading,
-    ids: NDArray[Any],
+    nodes: Any, time: Column | None, order: str | None, reading: Reading, ids: NDArray[Any]
 ) -> tuple[NodeList | None, tuple[str, ...]]:
     """The node table, and the notes on how it was read."""
     if not isinstance(nodes, str | PathLike):
@@ -193,8 +186,8 @@ def _node_list(
     expected = Expected(
         NODE_WORDS, (time,), ids=True, nodes=set(map(str, ids.tolist())), header_advice=NAME_THE_IDS
     )
-    with open_table(read_content(nodes, reading.encoding), reading, expected) as table:
-        listed = node_records(table, time, order)
+    table = load_table(read_content(nodes, reading.encoding), reading, expected)
+    listed = node_records(table, time, order)
     return replace(listed, ignored=listed.ignored + _titles(table)), table.notes
 
 

@@ -7,6 +7,7 @@ import warnings
 from ast import literal_eval
 from collections.abc import Callable
 from functools import cache
+from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 from unicodedata import normalize
 from xml.etree import ElementTree
@@ -16,7 +17,6 @@ from ergode.core.errors import InputError
 from ergode.core.options import spell_options
 from ergode.io.matrices import check_nodes
 from ergode.io.tables.cells import shown
-from ergode.io.tables.files import scratch_folder
 from ergode.networks.graph.convert import Attributes, by_name, from_attributes
 from ergode.networks.graph.records import Records
 from ergode.networks.graph.roles import ARRIVAL, named
@@ -87,12 +87,13 @@ def _time_attribute(sides: list[list[str]], name: str, time: Column | None, orde
 def _by_igraph(data: bytes, reader: str, *labels: str) -> _Graph:
     import igraph
 
-    with scratch_folder() as folder, warnings.catch_warnings():
-        # igraph warns of the nested attributes, such as drawing styles, that it leaves out.
-        warnings.simplefilter("ignore", RuntimeWarning)
-        (copy := folder / "graph").write_bytes(data)
+    # igraph warns of the nested attributes, such as drawing styles, that it leaves out.
+    with TemporaryFile() as copy, warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        copy.write(data)
+        copy.seek(0)
+        copy.flush()
         try:
-            graph = getattr(igraph.Graph, reader)(str(copy))
+            graph = getattr(igraph.Graph, reader)(copy)
         except igraph.InternalError as error:
             raise ValueError(re.sub(r"^Error at \S+ ", "", str(error)).split(" -- ")[0]) from None
     of_nodes, of_edges = ({key: side[key] for key in side.attributes()} for side in (graph.vs, graph.es))

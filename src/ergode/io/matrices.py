@@ -1,5 +1,6 @@
 """Adjacency matrices, in Matrix Market or as a table. Each row is a node, and each entry but 0 a record."""
 
+from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,6 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array, tril
 
 from ergode.core.errors import InputError
-from ergode.io.tables.files import scratch_folder
 from ergode.io.tables.table import Table
 from ergode.networks.graph.records import NodeList, Records
 from ergode.networks.graph.roles import SOURCE, TARGET
@@ -25,20 +25,19 @@ def read_matrix_market(text: str, name: str, bipartite: bool | None) -> Records:
     """Ids count from 1, as the file's rows do."""
     from scipy.io import mminfo, mmread
 
-    with scratch_folder() as folder:
-        (copy := folder / "matrix.mtx").write_bytes(f"{text.strip()}\n".encode())
-        try:
-            n_rows, n_columns, n_entries, *_ = mminfo(copy)
-            if n_entries > len(text):
-                raise ValueError("it has fewer entries than it declares")
-            check_nodes(max(n_rows, n_columns), name)
-            matrix = coo_array(mmread(copy))
-        except InputError:
-            raise
-        except (ValueError, OverflowError) as error:
-            raise InputError(
-                f"{name} is not valid Matrix Market ({error!s:.160}); mend it or copy it again."
-            ) from None
+    data = f"{text.strip()}\n".encode()
+    try:
+        n_rows, n_columns, n_entries, *_ = mminfo(BytesIO(data))
+        if n_entries > len(text):
+            raise ValueError("it has fewer entries than it declares")
+        check_nodes(max(n_rows, n_columns), name)
+        matrix = coo_array(mmread(BytesIO(data)))
+    except InputError:
+        raise
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f"{name} is not valid Matrix Market ({error!s:.160}); mend it or copy it again."
+        ) from None
     return _records(matrix, _numbers(n_rows), _numbers(n_columns), name, bipartite)
 
 

@@ -1,11 +1,12 @@
 """A table of who bought what and when."""
 
 from typing import TYPE_CHECKING
+from warnings import warn
 
 from ergode.core.columns.lookup import Column
 from ergode.io.tables.files import FilePath, read_content
 from ergode.io.tables.hints import NAME_THE_COLUMNS, Expected, Reading
-from ergode.io.tables.loading import open_table
+from ergode.io.tables.loading import load_table
 
 if TYPE_CHECKING:
     from ergode.networks.builders.purchases import Purchases
@@ -24,7 +25,7 @@ def read_purchases(
     skip: int = 0,
     comment: str | None = None,
 ) -> "Purchases":
-    """Read one purchase a row from delimited text, a workbook or Parquet, gzipped or not.
+    """Read one purchase a row from a table in any form that `read_edges` takes.
 
     Parameters
     ----------
@@ -45,5 +46,7 @@ def read_purchases(
 
     reading = Reading(None, sheet, date_format, decimal, encoding, skip, comment)
     expected = Expected(WORDS, (customer, product, time), ids=True, header_advice=NAME_THE_COLUMNS)
-    with open_table(read_content(path, encoding), reading, expected) as table:
-        return Purchases.from_columns(table, customer, product, time)
+    table = load_table(read_content(path, encoding), reading, expected)
+    for note in table.notes:
+        warn(note, stacklevel=2)
+    return Purchases.from_columns(table, customer, product, time)

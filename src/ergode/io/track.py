@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
+from warnings import warn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ from ergode.core.options import spell_options
 from ergode.core.types import Bools, Floats, Seed
 from ergode.io.tables.files import FilePath, read_content
 from ergode.io.tables.hints import NAME_THE_COLUMNS, Expected, Reading
-from ergode.io.tables.loading import open_table
+from ergode.io.tables.loading import load_table
 from ergode.io.tables.table import Table
 from ergode.networks.builders.common import MOST_EDGES, needed_columns, usual_column
 
@@ -99,7 +100,7 @@ def read_track(
     Parameters
     ----------
     path : str or path
-        Delimited text, a workbook or Parquet, gzipped or not.
+        A table in any form that `read_edges` takes.
     animal : str or int, optional
         Its name. Needed if the file has several; the error lists them.
     time, latitude, longitude, animal_column : str or int, optional
@@ -119,26 +120,30 @@ def read_track(
     expected = Expected(
         _WORDS, (time, latitude, longitude, animal_column), ids=True, header_advice=NAME_THE_COLUMNS
     )
-    with open_table(read_content(path, encoding), reading, expected) as table:
-        columns = needed_columns(
-            table, time=(time, *_TIME), latitude=(latitude, *_LATITUDE), longitude=(longitude, *_LONGITUDE)
-        )
-        times = table.times(columns[0], allow_missing=True)
-        if time is None:
-            times, parts = join_calendar(table, times, columns[0], columns, "time")
-            columns += parts
-        if len(times) == 0:
-            raise InputError(f"{table.name} has a header and no fixes; check that it is the right file.")
-        north, east = map(table.finite, columns[1:3])
-        name, reasons = _choose_animal(table, _animal_column(table, animal_column, columns), animal)
-        reasons |= _marks(table, len(times)) | {"no position": np.isnan(north + east)}
+    table = load_table(read_content(path, encoding), reading, expected)
+    for note in table.notes:
+        warn(note, stacklevel=2)
+    columns = needed_columns(
+        table, time=(time, *_TIME), latitude=(latitude, *_LATITUDE), longitude=(longitude, *_LONGITUDE)
+    )
+    times = table.times(columns[0], allow_missing=True)
+    if time is None:
+        times, parts = join_calendar(table, times, columns[0], columns, "time")
+        columns += parts
+    if len(times) == 0:
+        raise InputError(f"{table.name} has a header and no fixes; check that it is the right file.")
+    north, east = map(table.finite, columns[1:3])
+    name, reasons = _choose_animal(table, _animal_column(table, animal_column, columns), animal)
+    reasons |= _marks(table, len(times)) | {"no position": np.isnan(north + east)}
     kept, left_out = np.ones(len(times), np.bool_), {}
     for reason, applies in reasons.items():
         left_out[reason] = int(np.sum(kept & applies))
         kept &= ~applies
     table.refuse(columns[0], kept & np.isnan(times), "empty")
     rows = np.flatnonzero(kept)
-    rows = rows[np.lexsort((east[rows], north[rows], times[rows]))]
+    rows = rows[np.argsort(times[rows], kind="stable")]
+    if not is_new(times[rows]).all():
+        rows = rows[np.lexsort((east[rows], north[rows], times[rows]))]
     new = is_new(times[rows]) | is_new(north[rows]) | is_new(east[rows])
     left_out["duplicate"], rows = int(np.sum(~new)), rows[new]
     left_out = {reason: count for reason, count in left_out.items() if count}

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from ergode.core.columns.factorize import factorize
@@ -38,6 +39,7 @@ def feather(frame, **options):
 FORMS = {
     "bz2": bz2.compress(TEXT),
     "xz": lzma.compress(TEXT),
+    "zstd": pa.compress(TEXT, "zstd", asbytes=True),
     "zip": zipped(edges=TEXT, README="Hello", __MACOSX="x"),
     "feather": feather(FRAME),
     "feather of factors": feather(FRAME.astype({"source": "category"}), compression="zstd"),
@@ -125,10 +127,8 @@ def test_the_header_of_pandas_above_whole_numbers(measure):
         measure("0,1\n1,22\n2,9\n3,1\n", decimal=".")
 
 
-def test_a_cell_past_the_limit(measure, monkeypatch):
-    monkeypatch.setattr("ergode.io.tables.delimited.MOST_CELL_LENGTH", 1000)
-    with pytest.raises(InputError, match="limit of 1,000 characters"):
-        measure(f'x,note\n1,a\n2,"{"b" * 1001}"\n')
+def test_a_cell_longer_than_a_block_of_the_parser(measure):
+    assert measure(f'x,note\n1,a\n2,"{(long := "b" * 5_000_000)}"\n3,a\n')[1][1] == ["a", long, "a"]
 
 
 @pytest.mark.parametrize("odd", ["07", "-0", "+7", "7.0", "1e5", "", " 7", "-", "7,7", "9" * 19, "7\n"])

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from ergode.cli.interrupts import scratch_folder
 from ergode.cli.network import run as work
 from ergode.core.summary import Summary
 from ergode.core.types import Progress
 from ergode.io import read_edges
 from ergode.io.results import check_folder, csv_text, write_text
-from ergode.io.tables.files import scratch_folder
 from ergode.networks import MarkovSBM, SimulatedSBM, misclassification, simulate_sbm
 
 N_NODES, N_COMMUNITIES, STAY = 3_000, 3, 0.95

@@ -5,22 +5,24 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeAlias
 from unicodedata import normalize
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ergode.core.errors import InputError
 from ergode.core.options import spell_options
-from ergode.core.types import Floats
+from ergode.core.types import Ints
+
+TEXT = pa.large_string()
+# A column: Arrow's text, or NumPy's numbers, datetime64, or objects that are text and floats.
+Cells: TypeAlias = "NDArray[Any] | pa.Array"
 
 _NOT_AVAILABLE = "NA", "N/A", "n/a", "#N/A", "<NA>"
 MISSING = frozenset(("", ".", *_NOT_AVAILABLE, "NaN", "nan", "NAN", "NaT", "NULL", "null", "None"))
-MISSING_BYTES = np.array(sorted(MISSING), "S")
-
-# Columns of cells up to this length are held as bytes of one width, and the others as Python's strings.
-SHORT = 64
 
 QUARTER = re.compile(r"(\d{4})[-: ]?[Qq]([1-4])")
 SPELLED_DATE = re.compile(
@@ -53,7 +55,7 @@ def is_word(cell: str) -> bool:
 def shown(cell: Any) -> str:
     """A cell of any type as text, for names, labels and messages. The number 7 is "7"."""
     if type(cell) is bytes:
-        return cell.decode(errors="replace")
+        return cell.decode(errors="backslashreplace")
     if isinstance(cell, float):
         return "" if cell != cell else str(int(cell)) if cell.is_integer() and abs(cell) < 1e18 else str(cell)
     if isinstance(cell, date | time):
@@ -62,6 +64,40 @@ def shown(cell: Any) -> str:
         minutes, seconds = divmod(cell.total_seconds(), 60)
         return f"{int(minutes // 60)}:{int(minutes % 60):02}:{seconds:06.3f}".removesuffix(".000")
     return "" if cell is None else str(cell)
+
+
+def arrow_buffer(data: bytes) -> pa.Buffer:
+    """A copy that Arrow owns. Its threads can abort a process that ends while they hold Python's memory."""
+    (stream := pa.BufferOutputStream()).write(data)
+    return stream.getvalue()
+
+
+def as_text(cells: Any) -> pa.Array:
+    if isinstance(cells, np.ndarray):
+        cells = pa.array(cells).cast(TEXT) if cells.dtype.kind in "iu" else cells.tolist()
+    return cells if isinstance(cells, pa.Array) else pa.array(map(shown, cells), TEXT)
+
+
+def is_missing(text: pa.Array) -> pa.Array:
+    return pc.is_in(text, pa.array(MISSING, TEXT))
+
+
+def encode(*columns: Cells) -> tuple[list[str], list[Ints]]:
+    """The distinct texts of all the columns, and each column as positions among them."""
+    encoded = pa.concat_arrays(list(map(as_text, columns))).dictionary_encode()
+    return encoded.dictionary.tolist(), np.split(encoded.indices.to_numpy(), len(columns))
+
+
+def cast(text: pa.Array, kind: pa.DataType) -> NDArray[Any] | None:
+    """The whole column at once, if each cell is missing or in the plain spelling of that `kind`."""
+    try:
+        # Arrow goes on after a failure, slowly, so the first rows are tried first.
+        for part in (text[:100], text):
+            missing = is_missing(part)
+            values = (pc.if_else(missing, None, part) if missing.true_count else part).cast(kind)
+    except pa.ArrowInvalid:
+        return None
+    return values.to_numpy(zero_copy_only=False, writable=True)
 
 
 def one_spelling(ids: list[str], name: str) -> list[str]:
@@ -97,15 +133,11 @@ def proven_marks(cells: Iterable[str]) -> list[str]:
     ]
 
 
-def cast_numbers(cells: NDArray[np.bytes_], marks: str) -> Floats | None:
-    """The whole column at once, if each cell is missing or a bare number with the one possible mark."""
-    raw = cells.tobytes()
-    # Python would read the label 1_2 as 12.
-    if not any(sign.encode() in raw for sign in "_.," if sign != (marks or ".")):
-        cells = np.frombuffer(raw.replace(b",", b"."), cells.dtype)
-        with suppress(ValueError):
-            return np.where(np.isin(cells, MISSING_BYTES), b"nan", cells).astype(np.float64)
-    return None
+def cast_numbers(text: pa.Array, marks: str) -> NDArray[Any] | None:
+    """`cast` to floats, unless a cell has a point that may separate thousands."""
+    if "," in marks and pc.match_substring(text, ".").true_count:
+        return None
+    return cast(pc.replace_substring(text, ",", ".") if marks == "," else text, pa.float64())
 
 
 def read_numbers(cells: Sequence[Any], label: str, decimal: str | None, marks: str) -> NDArray[Any]:

@@ -2,22 +2,22 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from datetime import date
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ergode.core.columns.calendar import MONTHS
 from ergode.core.columns.factorize import factorize
 from ergode.core.errors import InputError
 from ergode.core.options import spell_options
-from ergode.io.tables.cells import MISSING, QUARTER, SHORT, faulty, shown
+from ergode.io.tables.cells import MISSING, QUARTER, as_text, cast, encode, faulty, shown
 from ergode.io.tables.hints import DAY_ORDERS, Reading
 
-_ROWS = 2**17
-_ISO = re.compile(r"\d{4}-\d\d-\d\d")
+_ROWS, _LONGEST = 2**17, 64
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 # Any day, then a clock time with its half of the day and its zone, then the year of "Thu Apr 15 14:56 2004".
 _STAMP = re.compile(
@@ -28,16 +28,21 @@ _STAMP = re.compile(
 _FILLER = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(of|at)\b")
 
 
-def read_dates(cells: NDArray[Any], label: str, reading: Reading) -> NDArray[Any]:
+def read_dates(text: pa.Array, label: str, reading: Reading) -> NDArray[Any]:
     """A column as datetime64 in UTC, with NaT for the missing."""
-    if cells.dtype.kind != "S":
-        cells = np.array([shown(cell)[:SHORT].encode() for cell in cells.tolist()], "S")
     if reading.pattern:
-        distinct, (codes,) = factorize([cells])
-        moments = {text: reading.parse_date(text) for text in map(shown, distinct.tolist())}
-        if odd := [text for text, moment in moments.items() if not moment and text not in MISSING]:
+        texts, (codes,) = encode(text)
+        moments = {cell: reading.parse_date(cell) for cell in texts}
+        if odd := [cell for cell, moment in moments.items() if not moment and cell not in MISSING]:
             raise faulty(min(odd), label, f"does not match the date format {reading.pattern}")
         return np.array(list(moments.values()), "M8[us]")[codes]
+    # ISO 8601, with a zone in no cell or in all.
+    for zone in (None, "UTC"):
+        if (times := cast(text, pa.timestamp("us", zone))) is not None:
+            return times
+    text = pc.utf8_slice_codeunits(text, 0, _LONGEST)
+    width = pc.max(pc.binary_length(text)).as_py()
+    cells = np.frombuffer(pc.ascii_rpad(text, width, "\0").buffers()[2], f"S{width}", len(text))
     days, clocks, zones = np.zeros_like(cells), np.zeros(len(cells), "m8[us]"), {}
     for shape, rows in _by_shape(cells):
         if shown(shape) not in MISSING and (found := _STAMP.fullmatch(shape)):
@@ -52,9 +57,7 @@ def read_dates(cells: NDArray[Any], label: str, reading: Reading) -> NDArray[Any
     examples = np.empty(len(distinct), np.intp)
     examples[codes] = np.arange(len(codes))
     known = {
-        shown(day): shown(cell)
-        for day, cell in zip(distinct.tolist(), cells[examples].tolist(), strict=True)
-        if day
+        shown(day): shown(cells.item(i)) for day, i in zip(distinct.tolist(), examples, strict=True) if day
     }
     midnights = np.full(len(distinct), "NaT", "M8[us]")
     midnights[distinct != b""] = _read_days(known, reading.date_format, label)
@@ -94,9 +97,8 @@ def _split_stamps(
 
 def _read_days(examples: Mapping[str, str], order: str | None, label: str) -> NDArray[Any]:
     """The midnight of each day in `examples`, which maps a day's text to a whole cell that holds it."""
-    if all(map(_ISO.fullmatch, examples)):
-        with suppress(ValueError):
-            return np.array(list(examples), "M8[us]")
+    if (midnights := cast(as_text(examples), pa.timestamp("us"))) is not None:
+        return midnights
     ways = [order] if order else DAY_ORDERS
     readings = {way: [_read_day(text, way) for text in examples] for way in ways}
     complete = {way: days for way, days in readings.items() if None not in days}

@@ -8,17 +8,17 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from io import BytesIO
 from math import inf
 from os import PathLike
 from pathlib import Path
-from shutil import rmtree
-from tempfile import TemporaryDirectory
 from typing import IO, Any, NamedTuple, TypeAlias
 from unicodedata import normalize
 from zipfile import BadZipFile, ZipFile, is_zipfile
+
+from pyarrow import input_stream
 
 from ergode.core.errors import InputError
 from ergode.core.options import spell_options
@@ -38,11 +38,11 @@ _PACKERS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
     "gzip": (b"\x1f\x8b", gzip.open),
     "bzip2": (b"BZh[1-9]1AY", bz2.open),
     "xz": (b"\xfd7zXZ", lzma.open),
+    "Zstandard": (b"\\(\xb5/\xfd", lambda stream: input_stream(stream, "zstd")),
 }
 # What a zip file holds beside its data.
 _ASIDE = re.compile(r"(?i)/$|(^|/)(\.|__MACOSX|readme|licen[cs]e)")
 _read: set[tuple[int, ...]] = set()
-_scratch: set[str] = set()
 
 
 class Content(NamedTuple):
@@ -51,23 +51,6 @@ class Content(NamedTuple):
     name: str
     data: str | bytes
     notes: tuple[str, ...] = ()
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """A temporary folder that `remove_scratch_folders` knows of."""
-    with TemporaryDirectory(prefix="ergode-") as folder:
-        _scratch.add(folder)
-        try:
-            yield Path(folder)
-        finally:
-            _scratch.discard(folder)
-
-
-def remove_scratch_folders() -> None:
-    """For a process that is about to end without unwinding."""
-    for folder in _scratch.copy():
-        rmtree(folder, ignore_errors=True)
 
 
 def file_name(path: FilePath) -> str:
@@ -90,8 +73,6 @@ def read_bytes(path: FilePath) -> bytes:
             raise InputError("There is no standard input to read; give the path of a file.")
     except OSError as error:
         raise InputError(f"Cannot read {name} ({error.strerror}); check the path.") from None
-    if data.startswith(b"\x28\xb5\x2f\xfd"):
-        raise InputError(f"{name} is a Zstandard archive; unpack it, or pack it with gzip.")
     for kind, (signature, opener) in _PACKERS.items():
         if re.match(signature, data):
             data = _unpack(data, opener, name, kind)
@@ -202,7 +183,7 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> Content:
     text = normalize("NFC", text).replace("\ufeff", "").replace("\xa0", " ").removesuffix("\x1a")
     if (used := codecs.lookup(used).name).startswith(("utf-8", "ascii")):
         return Content(name, text)
-    advice = (
-        "" if encoding else f"; if letters look wrong, name its encoding with {spell_options('encoding')}"
-    )
-    return Content(name, text, (f"{Path(name).name} was read as {used}{advice}.",))
+    note = f"{Path(name).name} was read as {used}"
+    if not encoding and used == "cp1252" and (word := re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)):
+        note += f", which gives {word[0]!r}; if that is misspelled, give {spell_options('encoding')}"
+    return Content(name, text, (f"{note}.",))

@@ -9,6 +9,8 @@ from types import MappingProxyType
 from typing import Any, Literal
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ergode.core.columns.calendar import CLOCK, hidden_dates
@@ -21,10 +23,13 @@ from ergode.io.tables.cells import (
     DATE,
     DATED,
     MISSING,
-    MISSING_BYTES,
     NUMBER,
+    Cells,
+    as_text,
     cast_numbers,
+    encode,
     faulty,
+    is_missing,
     one_spelling,
     proven_marks,
     read_numbers,
@@ -36,6 +41,7 @@ from ergode.io.tables.hints import Reading
 # The cells of a row that a message shows, those that tell a column's kind, and those that may tell the
 # table's decimal mark.
 _SHOWN, _KIND_SAMPLE, _MARK_SAMPLE = 60, 1000, 20_000
+_Kind = Literal["number", "date", "text", "empty"]
 _ID = re.compile(r"(?i:(^|[_. ])(id|row)|^(row.?(names|index)|rowid|index|obs))$|I[dD]$")
 
 
@@ -66,15 +72,14 @@ class Table:
         name: str,
         reading: Reading,
         names: Sequence[str],
-        columns: Iterable[NDArray[Any]],
+        columns: Iterable[Cells],
         *,
-        written: Callable[[], Sequence[NDArray[Any]]] | None = None,
+        written: Callable[[], Sequence[Cells]] | None = None,
         continental: bool = False,
     ) -> None:
-        """Each of the `columns` holds numbers, datetime64, bytes in UTF-8, or objects: text and floats.
+        """If the numbers were parsed from text, `written` gives the columns as they were spelled.
 
-        If the numbers were parsed from text, `written` gives the columns as they were spelled. In a
-        `continental` table 1.234 may be above a thousand.
+        In a `continental` table 1.234 may be above a thousand.
         """
         self._reading, self._columns, self._continental = reading, list(columns), continental
         self._written = written
@@ -91,7 +96,7 @@ class Table:
 
     def row(self, index: int) -> list[str]:
         """The first cells of a row, up to the last that is filled."""
-        cells = (shown(column.item(index)) for column in self._columns[:_SHOWN] if self.n_rows)
+        cells = (shown(column[index:][:1].tolist()[0]) for column in self._columns[:_SHOWN] if self.n_rows)
         return "\0".join(" ".join(cell.split()) for cell in cells).rstrip("\0").split("\0")
 
     def preview(self) -> str:
@@ -112,25 +117,19 @@ class Table:
                 f"of the data; {remedy}."
             )
 
-    def kind(self, column: int) -> Literal["number", "date", "text", "empty"]:
+    def kind(self, column: int) -> _Kind:
         """What most of the column's cells are. Numbers with a typo are numbers, so that reading names it."""
         if (values := self._plain(column)) is not None:
             return "empty" if np.isnan(values).all() else "number"
         known = self._known(column)
-        kinds: Counter[str] = Counter()
+        kinds: Counter[_Kind] = Counter()
         for cell, count in Counter(known[:: len(known) // _KIND_SAMPLE + 1].tolist()).items():
             dated = DATE.fullmatch(text := shown(cell)) or self._reading.parse_date(text)
             kinds["date" if dated else "number" if NUMBER.fullmatch(text) else "text"] += count
-        half = kinds.total() / 2
-        return (
-            "date"
-            if kinds["date"] > half
-            else "number"
-            if kinds["number"] > half
-            else "text"
-            if half
-            else "empty"
-        )
+        if not kinds:
+            return "empty"
+        kind, count = kinds.most_common(1)[0]
+        return kind if 2 * count > kinds.total() else "text"
 
     def is_dated(self, column: int) -> bool:
         return self._begins_like(column, DATED)
@@ -155,12 +154,15 @@ class Table:
     def numbers(self, column: int) -> NDArray[Any]:
         """The column as integers or floats, with NaN where it is empty. Infinities stay."""
         values = self._plain(self._used(column))
-        if values is None or (values.dtype.kind == "f" and _are_whole(values) and not _are_exact(values)):
-            cells, (codes,) = factorize([self._spelled(column)])
-            values = read_numbers(cells.tolist(), self._label(column), self._reading.decimal, self._marks)
-            values = values[codes]
-        exact = values.dtype.kind != "f" or (_are_whole(values) and _are_exact(values))
-        return values.astype(np.int64 if exact else np.float64)
+        # A float holds whole numbers exactly up to 2⁵³.
+        if values is None or (
+            values.dtype.kind == "f" and np.any(np.abs(values) >= 2**53) and _are_whole(values)
+        ):
+            written = self._spelled(column)
+            cells, (codes,) = encode(written) if isinstance(written, pa.Array) else factorize([written])
+            cells = cells if isinstance(cells, list) else cells.tolist()
+            values = read_numbers(cells, self._label(column), self._reading.decimal, self._marks)[codes]
+        return as_integers(values.copy()) if values.dtype.kind == "f" else values.astype(np.int64)
 
     def finite(self, column: int) -> Floats:
         """`numbers` as floats, without infinities."""
@@ -185,49 +187,46 @@ class Table:
 
     def texts(self, column: int) -> tuple[list[str], Ints]:
         """The column's distinct texts, sorted, and each row's position among them. A missing one is empty."""
-        cells, (codes,) = factorize([self._spelled(column)])
+        texts, (codes,) = encode(self._spelled(column))
         # "None" is a usual level of a factor.
-        texts = [
-            "" if t in MISSING and t != "None" else t.replace("\v", " ") for t in map(shown, cells.tolist())
-        ]
+        texts = ["" if text in MISSING and text != "None" else text.replace("\n", " ") for text in texts]
         place = {text: i for i, text in enumerate(sorted(sorted(set(texts)), key=len))}
         return list(place), np.fromiter(map(place.__getitem__, texts), np.int32, len(texts))[codes]
 
     def codes(self, *columns: int) -> tuple[NDArray[Any], list[Ints]]:
         """The distinct values of the columns, as text or a Parquet file's integers, and their positions."""
-        cells, codes = factorize([self._spelled(column) for column in columns])
-        if cells.dtype.kind in "iu":
-            return cells if self.integer_ids else np.fromiter(
-                map(repr, cells.tolist()), object, len(cells)
-            ), codes
-        ids, (place,) = factorize(
-            [np.array(one_spelling(list(map(shown, cells.tolist())), self.name), object)]
-        )
-        codes, empty = [place[part] for part in codes], ids == ""
-        for column, part in zip(columns, codes, strict=True):
-            self._require(column, empty[part])
-        if broken := next((text.replace("\v", "\n") for text in ids if "\v" in text), None):
+        written = [self._spelled(column) for column in columns]
+        if all(isinstance(cells, np.ndarray) and cells.dtype.kind in "iu" for cells in written):
+            ids, codes = factorize(written)
+            return ids if self.integer_ids else as_text(ids).to_numpy(zero_copy_only=False), codes
+        texts, codes = encode(*written)
+        if (alike := one_spelling(texts, self.name)) != texts:
+            texts, (place,) = encode(as_text(alike))
+            codes = [place[part] for part in codes]
+        for column, part in zip(columns, codes, strict=True) if "" in texts else ():
+            self._require(column, part == texts.index(""))
+        if broken := next((text for text in texts if "\n" in text), None):
             raise InputError(f"A value in {self.name} runs over lines ({broken!r:.60}); close its quote.")
-        pointed = np.array([text.endswith(".0") for text in ids], np.bool_)
+        pointed = np.array([text.endswith(".0") for text in texts], np.bool_)
         if pointed.any() and {0, 1} <= {pointed[part].mean() for part in codes}:
             raise InputError(f"In {self.name} one column writes its ids as 1.0 and another as 1; mend one.")
-        return ids, codes
+        return np.array(texts, object), codes
 
     def times(self, column: int, *, clock: int | None = None, allow_missing: bool = False) -> NDArray[Any]:
         """The column as integers, floats or datetime64 in UTC, with NaN or NaT where it is empty."""
-        if clock is None and self._columns[column].dtype.kind == "M":
-            times = self._columns[column].astype("M8[us]")
-        elif (
-            clock is None and not self._reading.date_format and self._begins_like(column, NUMBER, empty=True)
-        ):
+        cells = self._columns[column]
+        if clock is not None:
+            times = self._dates_with_clock(column, clock)
+        elif isinstance(cells, np.ndarray) and cells.dtype.kind == "M":
+            times = cells.astype("M8[us]")
+        elif not self._reading.date_format and self._begins_like(column, NUMBER, empty=True):
             if np.isinf(times := self.numbers(column)).any():
                 raise faulty("inf", self._label(column), "is not a time")
         else:
-            times = self._dates(column, clock)
+            times = read_dates(as_text(self._spelled(column)), self._label(column), self._reading)
         if not allow_missing and np.isnan(times).any():
             for part in {column, column if clock is None else clock}:
-                texts, codes = self.texts(part)
-                self._require(part, np.isin(texts, list(MISSING))[codes])
+                self._require(part, np.asarray(is_missing(as_text(self._spelled(part)))))
         if hidden := hidden_dates(times, self.names[column]):
             choices = " or ".join(spell_options(date_format=pattern) for pattern in hidden[1])
             raise InputError(
@@ -236,28 +235,25 @@ class Table:
             )
         return times
 
-    def _dates(self, column: int, clock: int | None) -> NDArray[Any]:
-        if clock is None:
-            return read_dates(self._spelled(column), self._label(column), self._reading)
-        (days, codes), (hours, within) = self.texts(column), self.texts(clock)
-        joined = np.array([re.sub("([ T]00:00(:00)?)?$", " ", day, count=1).encode() for day in days], "S")[
-            codes
-        ]
-        joined = np.strings.add(joined, np.array([hour.encode() for hour in hours], "S")[within])
-        joined[np.isin(days, list(MISSING))[codes] | np.isin(hours, list(MISSING))[within]] = b""
+    def _dates_with_clock(self, column: int, clock: int) -> NDArray[Any]:
+        days, hours = as_text(self._spelled(column)), as_text(self._spelled(clock))
+        bare = pc.replace_substring_regex(days, "[ T]00:00(:00)?$", "")
+        joined = pc.binary_join_element_wise(bare, hours, as_text([" "])[0])
+        joined = pc.if_else(pc.or_(is_missing(days), is_missing(hours)), "", joined)
         return read_dates(
             joined, f"{column_label(self.names, column)} with {self._label(clock)}", self._reading
         )
 
     def _plain(self, column: int) -> NDArray[Any] | None:
         """The column's numbers, unless they take a closer look than one cast."""
-        if (cells := self._columns[column]).dtype.kind != "S":
+        if isinstance(cells := self._columns[column], np.ndarray):
             return cells if cells.dtype.kind in "iuf" else None
         if column not in self._cast:
-            self._cast[column] = cast_numbers(cells, self._reading.decimal or self._marks)
+            marks = self._reading.decimal or "".join(proven_marks(cells[:20].tolist())) or self._marks
+            self._cast[column] = cast_numbers(cells, marks)
         return self._cast[column]
 
-    def _spelled(self, column: int) -> NDArray[Any]:
+    def _spelled(self, column: int) -> Cells:
         return (self._written() if self._written else self._columns)[self._used(column)]
 
     def _used(self, column: int) -> int:
@@ -265,12 +261,11 @@ class Table:
             raise InputError(self.faults[column])
         return column
 
-    def _known(self, column: int, rows: slice = slice(None)) -> NDArray[Any]:
+    def _known(self, column: int, rows: slice = slice(None)) -> Cells:
         """The cells that are not missing."""
-        cells = self._columns[column][rows]
-        if cells.dtype == object:
-            return cells[[cell not in MISSING for cell in cells]]
-        return cells[~(np.isin(cells, MISSING_BYTES) if cells.dtype.kind == "S" else np.isnan(cells))]
+        if isinstance(cells := self._columns[column][rows], pa.Array):
+            return cells.filter(pc.invert(is_missing(cells)))
+        return cells[[cell not in MISSING for cell in cells] if cells.dtype == object else ~np.isnan(cells)]
 
     def _begins_like(self, column: int, pattern: str | re.Pattern[str], *, empty: bool = False) -> bool:
         first = self._known(column, slice(_SHOWN))[:1].tolist() or self._known(column)[:1].tolist()
@@ -280,9 +275,8 @@ class Table:
     def _marks(self) -> str:
         """The decimal marks that the table leaves possible for a column that does not prove its own."""
         size = max(2, _MARK_SAMPLE // len(self._columns))
-        top = (cell for cells in self._columns if cells.dtype.kind in "SO" for cell in cells[:size].tolist())
-        texts = [shown(cell) for cell in top if type(cell) is not float]
-        proven = proven_marks(texts)
+        top = (cell for cells in self._columns for cell in cells[:size].tolist())
+        proven = proven_marks(cell for cell in top if type(cell) is str)
         return proven[0] if len(proven) == 1 else ".," if self._continental else ""
 
     def _label(self, column: int) -> str:
@@ -296,13 +290,16 @@ class Table:
             )
 
 
-def _is_empty(cells: NDArray[Any]) -> bool:
-    return bool(np.isnan(cells).all() if cells.dtype.kind in "iufM" else not cells.astype(bool).any())
+def as_integers(values: Floats) -> NDArray[Any]:
+    """Floats as integers, if all are whole and exact."""
+    return values.astype(np.int64) if _are_whole(values) and np.all(np.abs(values) < 2**53) else values
+
+
+def _is_empty(cells: Cells) -> bool:
+    if isinstance(cells, np.ndarray) and cells.dtype != object:
+        return bool(np.isnan(cells).all())
+    return not pc.max(pc.binary_length(as_text(cells))).as_py()
 
 
 def _are_whole(values: Floats) -> bool:
     return bool(np.all(values == np.floor(values)))
-
-
-def _are_exact(values: Floats) -> bool:
-    return bool(np.all(np.abs(values) < 2**53))
