@@ -20,7 +20,6 @@ TIMED = (
     "speed",
     "scale",
     "simd",
-    "files",
 )
 # These run side by side, each on one core.
 SHARED = (

@@ -30,8 +30,9 @@ STAGES = {
 
 def write_edges(path, n_nodes, seed):
     """K=5, mean degree 20, ratio 8, stay 0.6. An edge has the time of its later end, and ids are shuffled."""
-    import duckdb
     import numpy as np
+    import pyarrow
+    from pyarrow.csv import write_csv
 
     from benchmarks.common import Case, planted, staying
 
@@ -40,9 +41,7 @@ def write_edges(path, n_nodes, seed):
     later, earlier = later[later > earlier], earlier[later > earlier]
     ids = np.random.default_rng(seed).permutation(n_nodes).astype(np.int32)
     edges = {"source": ids[later], "target": ids[earlier], "time": later}
-    with duckdb.connect() as database:
-        database.execute("SET enable_progress_bar = false")
-        database.register("edges", edges).table("edges").write_csv(str(path))
+    write_csv(pyarrow.table(edges), path)
     return path
 
 

@@ -18,7 +18,7 @@ def test_help_loads_no_numerical_library():
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "network" in done.stdout
     assert "typer" in loaded
-    assert not loaded & {"numpy", "matplotlib", "duckdb", "rich.console"}
+    assert not loaded & {"numpy", "matplotlib", "pyarrow", "rich.console"}
 
 
 def test_version(ergode):

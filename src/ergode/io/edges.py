@@ -135,11 +135,12 @@ def read_edges(
         konect = _name_konect_columns(found)
         if header is None and not any(found.names):
             _check_counts(found, expected)
+        as_text, found.integer_ids = not found.integer_ids, True
         columns = edge_columns(found, source, target, time, weight)
         records = read_ends(found, columns, konect == "bip" or None if bipartite is None else bipartite)
         listed, node_notes = _node_list(nodes, node_time, order, reading.for_nodes(node_sheet), records.ids)
         records = read_details(found, columns, replace(records, nodes=listed), order)
-        records = replace(records, ignored=records.ignored + _titles(found))
+        records = replace(records, ignored=records.ignored + _titles(found), as_text=as_text)
         directed = konect != "sym" if konect and directed is None else directed
     else:
         listed, node_notes = _node_list(nodes, node_time, order, reading.for_nodes(node_sheet), found.ids)

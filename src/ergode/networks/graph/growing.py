@@ -293,13 +293,15 @@ class GrowingGraph:
         n_nodes = len(records.ids)
         position = np.empty(n_nodes, np.int32)
         position[arrival.sequence] = np.arange(n_nodes)
-        source, target = position[pairs.source], position[pairs.target]
+        source, target = position.take(pairs.source), position.take(pairs.target)
         edge_times = None
         if arrival.pair_ranks is not None:
             edge_times = EdgeTimes(n_nodes, source, target, arrival.pair_ranks, pairs.repeats)
         if directed is None:
             directed = shows_direction(records, pairs) if records.directed is None else records.directed
         nodes = records.ids[arrival.sequence]
+        if records.as_text and nodes.dtype != object:
+            nodes = np.fromiter(map(repr, nodes.tolist()), object, n_nodes)
         return cls(
             nodes=nodes,
             adjacency=symmetric_adjacency(n_nodes, source, target),
@@ -313,8 +315,8 @@ class GrowingGraph:
             side_names=records.side_names,
             _events=Events(
                 nodes,
-                position[records.source],
-                position[records.target],
+                position.take(records.source),
+                position.take(records.target),
                 records.time,
                 records.weight,
                 bool(directed),

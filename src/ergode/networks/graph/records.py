@@ -50,6 +50,8 @@ class Records:
         Whether the two columns have names such as "from" and "to".
     side_names : pair of str
         What the two columns call their nodes, such as "user" and "item"; empty if they do not say.
+    as_text : bool
+        Whether integer ids stand for their digits in a file. They become text last, as integers sort faster.
     listed : array
         The positions in `ids` of the node list's entries; `canonical` fills it.
     """
@@ -64,6 +66,7 @@ class Records:
     directed: bool | None = None
     named_as_directed: bool = True
     side_names: tuple[str, ...] = ()
+    as_text: bool = False
     listed: Ints = field(default_factory=lambda: np.empty(0, np.int32))
 
     def canonical(self) -> Self:
@@ -148,11 +151,6 @@ def id_order(ids: NDArray[Any]) -> Ints:
     if ids.dtype.kind != "O" and ids.min() >= 0:
         return np.argsort(ids)
     only_text = set(map(type, ids)) == {str}
-    if only_text:
-        # A file's whole numbers come in this order already.
-        longer = np.diff(np.fromiter(map(len, ids), np.int64, len(ids)))
-        if np.all((longer > 0) | ((longer == 0) & (ids[:-1] < ids[1:]))):
-            return np.arange(len(ids))
     keys = list(map(str, ids.tolist()))
     by_id = np.array(sorted(range(len(keys)), key=keys.__getitem__))
     by_id = by_id[np.argsort(np.fromiter(map(len, keys), np.int64, len(keys))[by_id], kind="stable")]

@@ -78,11 +78,7 @@ def simplify_pairs(records: Records, stamps: NDArray[Any] | None) -> Pairs:
     source, target = records.source, records.target
     _check_size(len(records.ids), len(source))
     bits = len(records.ids).bit_length()
-    key = np.minimum(source, target).astype(np.int64)
-    key <<= bits
-    key |= np.maximum(source, target)
-    key <<= 1
-    key |= source > target
+    key = _pair_keys(*_as_int32(source, target), bits)
     if stamps is None:
         key.sort()
     else:
@@ -113,9 +109,7 @@ def simplify_pairs(records: Records, stamps: NDArray[Any] | None) -> Pairs:
 
 def symmetric_adjacency(n_nodes: int, source: Ints, target: Ints) -> csr_array:
     """The matrix of distinct unordered pairs, without their loops."""
-    keys = np.minimum(source, target).astype(np.int64)
-    keys <<= 32
-    keys |= np.maximum(source, target)
+    keys = _pair_keys(*_as_int32(source, target), 31)
     keys.sort()
     indptr, indices = (
         np.zeros(n_nodes + 1, np.int32),
@@ -127,20 +121,30 @@ def symmetric_adjacency(n_nodes: int, source: Ints, target: Ints) -> csr_array:
 
 
 @njit(cache=True, nogil=True)
+def _pair_keys(source: Ints, target: Ints, bits: int) -> NDArray[np.int64]:
+    """For each record the lower end, then the higher in so many `bits`, then whether the higher was first."""
+    keys = np.empty(len(source), np.int64)
+    for e in range(len(source)):
+        a, b = np.int64(source[e]), np.int64(target[e])
+        keys[e] = (min(a, b) << bits | max(a, b)) << 1 | (a > b)
+    return keys
+
+
+@njit(cache=True, nogil=True)
 def _mirror(keys: NDArray[np.int64], indptr: Ints, indices: Ints) -> None:
-    """Fill a symmetric CSR matrix from the sorted ``row << 32 | column`` of its upper triangle.
+    """Fill a symmetric CSR matrix from the sorted `_pair_keys` of its upper triangle, with 31 bits.
 
     Taken in that order, the entries of each row arrive sorted.
     """
     for key in keys:
-        row, column = np.uint32(key >> 32), np.uint32(key)
+        row, column = np.uint32(key >> 32), np.uint32(np.uint32(key) >> 1)
         indptr[row] += row != column
         indptr[column] += row != column
     for node in range(1, len(indptr)):
         indptr[node] += indptr[node - 1]
     # Each row is filled from its end, which leaves its pointer at its start.
     for e in range(len(keys) - 1, -1, -1):
-        row, column = np.uint32(keys[e] >> 32), np.uint32(keys[e])
+        row, column = np.uint32(keys[e] >> 32), np.uint32(np.uint32(keys[e]) >> 1)
         if row != column:
             indptr[row] -= 1
             indptr[column] -= 1
@@ -180,6 +184,11 @@ def simplify_matrix(given: csr_array) -> tuple[csr_array, Folded]:
     _check_size(given.shape[0], adjacency.nnz // 2)
     ignored = ("weights",) if weighted else ()
     return adjacency, Folded(adjacency.nnz // 2 + loops, loops=loops, one_way=one_way, ignored=ignored)
+
+
+def _as_int32(source: Ints, target: Ints) -> tuple[Ints, Ints]:
+    """One type and layout, so that a kernel is compiled once."""
+    return np.require(source, np.int32, ("C", "W")), np.require(target, np.int32, ("C", "W"))
 
 
 def _as_csr(matrix: Any) -> csr_array:
