@@ -5,8 +5,12 @@ import signal
 import subprocess
 import sys
 from importlib.metadata import version
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
+
+from ergode.cli import run
 
 COMMAND = [sys.executable, "-m", "ergode.cli"]
 
@@ -125,3 +129,14 @@ def test_a_header_alone_is_called_so(ergode, tmp_path, command):
 def test_an_option_past_its_limit_is_refused_before_the_file_is_read(ergode, flag):
     status, _, errors = ergode("network", "absent.csv", "--model", "auto", flag, 5000)
     assert status == 2 and f"{flag} must be from" in errors
+
+
+@pytest.mark.parametrize(("system", "status"), [("nt", 0), ("posix", 2)])
+def test_wildcards_are_expanded_where_no_shell_has(tmp_path, monkeypatch, capsys, system, status):
+    for i, draws in enumerate(np.random.default_rng(0).normal(size=(3, 200))):
+        np.savetxt(tmp_path / f"run{i}.csv", draws)
+    # Only Typer is told of the other system, since pathlib could not follow.
+    monkeypatch.setattr("typer.core.os", SimpleNamespace(**vars(os) | {"name": system}))
+    monkeypatch.setattr(sys, "argv", ["ergode", "chain", str(tmp_path / "run*.csv")])
+    assert run(None) == status
+    assert ("3 chains" in capsys.readouterr().out) == (system == "nt")

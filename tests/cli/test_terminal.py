@@ -15,7 +15,7 @@ from ergode.cli.terminal import as_flags
 PACKAGE = Path(cli.__file__).parents[1]
 COMMANDS = typer.main.get_command(cli.app).commands
 # The commands that can show a folder's messages.
-SHOWN_BY = {"chains": ["chain"], "curves": ["curve", "diffusion"], "selective": ["select"]}
+SHOWN_BY = {"chains": ["chain", "ranks"], "curves": ["curve", "diffusion"], "selective": ["select"]}
 
 
 def flags_of(command):
@@ -46,7 +46,7 @@ def test_each_option_that_a_message_names_is_a_flag(ergode):
     checked = set()
     for folder, file, call in library_nodes(ast.Call):
         # No command reads tracks.
-        if getattr(call.func, "id", "") != "spell_options" or file == "track.py":
+        if getattr(call.func, "id", "") != "spell_options" or file == "tracks.py":
             continue
         options = [(name.value, ...) for name in call.args if isinstance(name, ast.Constant)]
         options += [

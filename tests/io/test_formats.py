@@ -4,7 +4,8 @@ import gzip
 import io
 import subprocess
 import sys
-from datetime import datetime
+from datetime import date, datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -38,6 +39,19 @@ def parquet(**columns):
 def test_parquet(read, ids, time):
     content = parquet(rowid=[9, 8, 7], source=ids, target=ids[:1] * 3, time=pl.Series(time, strict=False))
     assert read(content).nodes.tolist() == ids
+
+
+def test_each_stored_type_of_parquet(measure):
+    columns = {
+        "gap": [1, None],
+        "price": [Decimal("1.10"), None],
+        "day": [date(2020, 1, 31), None],
+        "wait": [timedelta(microseconds=5), None],
+        "ok": [True, None],
+        "tags": [[1], None],
+    }
+    expected = [[1, None], [1.1, None], ["2020-01-31T00:00:00", "NaT"], [5, None], ["true", ""], ["[1]", ""]]
+    assert measure(parquet(**columns), decimal=",") == (list(columns), expected)
 
 
 def test_parquet_edges_with_a_text_node_table(read):

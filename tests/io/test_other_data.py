@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from ergode.core.errors import InputError
-from ergode.io import read_purchases, read_track
+from ergode.io import Track, read_purchases, read_track
 
 ROOT = Path(__file__).parents[2]
 GEESE = ROOT.parent / "shared/data/networks/geese_barnacle/MigrationBarnacleGeese_Greenland_2014ori.csv.gz"
@@ -116,3 +116,18 @@ def test_the_geese_are_read_as_pandas_reads_them():
     track = read_track(GEESE, 65698)
     assert np.array_equal(track.time, frame["timestamp"])
     assert np.allclose(track.longitude, frame["location-long"], rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("parse", [pd.read_csv, pl.read_csv])
+def test_a_data_frame_gives_the_track_of_its_file(save, parse):
+    expected = read_track(path := save(MOVEBANK), "Åsa")
+    track = Track.from_frame(parse(path), "Åsa")
+    assert (track.animal, track.left_out) == (expected.animal, expected.left_out)
+    assert np.array_equal(track.time, expected.time) and np.array_equal(track.latitude, expected.latitude)
+
+
+def test_a_guessed_encoding_is_shown_with_a_word(tmp_path):
+    (path := tmp_path / "shop.csv").write_bytes("user,item,time\nŁukasz,tea,1\n".encode("cp1250"))
+    with pytest.warns(UserWarning, match="cp1252, which gives '£ukasz'.*encoding="):
+        read_purchases(path)
+    assert read_purchases(path, encoding="cp1250").customers.tolist() == ["Łukasz"]

@@ -12,8 +12,8 @@ from ergode.core.summary import Summary, printable
 from ergode.io.results import csv_text
 
 if TYPE_CHECKING:
+    from ergode.core.columns.paths import Paths
     from ergode.curves.base import CurveEstimator
-    from ergode.io.paths import Paths
     from ergode.report.page import Section
 
 Parts = tuple[dict[str, dict[str, Any]], dict[str, Any], list["Section"]]

@@ -1,4 +1,4 @@
 from .edges import read_edges as read_edges
-from .purchases import read_purchases as read_purchases
-from .track import Track as Track
-from .track import read_track as read_track
+from .other_data import Track as Track
+from .other_data import read_purchases as read_purchases
+from .other_data import read_track as read_track

@@ -2,6 +2,7 @@ from .builders.proximity import ProximityGraph as ProximityGraph
 from .builders.proximity import proximity_graph as proximity_graph
 from .builders.purchases import CoPurchaseGraph as CoPurchaseGraph
 from .builders.purchases import Purchases as Purchases
+from .builders.tracks import Track as Track
 from .choice import ModelChoice as ModelChoice
 from .choice import choose_model as choose_model
 from .evaluation.backtest import Backtest as Backtest

@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from ergode.chains.pairs.ranked import Ranked
 from ergode.core.summary import Summary, printable
-from ergode.io.ranked import Ranked
 from ergode.plot.chains import autocorrelation, series_in_time
 from ergode.report.page import Section, picture, render
 

@@ -55,7 +55,7 @@ def test_direction_is_as_the_file_shows_unless_it_is_given(tmp_path, text, direc
 def test_weights_that_are_asked_for_must_be_numbers():
     frame = pd.DataFrame(ROWS | {"weight": list("xyzxy")})
     assert GrowingGraph.from_frame(frame).events.weight is None
-    with pytest.raises(InputError, match="one number for each edge"):
+    with pytest.raises(InputError, match="one number in each row"):
         GrowingGraph.from_frame(frame, weight="weight")
 
 
@@ -64,7 +64,7 @@ def test_a_slip_among_weights_is_refused_and_drops_none_of_them(tmp_path):
     frame.to_csv(tmp_path / "edges.csv", index=False)
     with pytest.raises(InputError, match="2x"):
         read_edges(tmp_path / "edges.csv")
-    with pytest.raises(InputError, match="one number for each edge"):
+    with pytest.raises(InputError, match="one number in each row"):
         GrowingGraph.from_frame(frame)
 
 

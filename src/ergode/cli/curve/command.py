@@ -121,9 +121,9 @@ def curve(
     with progress() as stage, on_cluster(scheduler):
         from ergode.cli.curve import run as work
         from ergode.cli.curve import series
+        from ergode.core.columns.paths import read_paths
         from ergode.curves import Autoregression, ProjectionRegressor
         from ergode.io.data import Reading, open_data
-        from ergode.io.paths import read_paths
         from ergode.io.results import check_folder
         from ergode.io.tables.files import file_name
 

@@ -13,8 +13,8 @@ from ergode.core.errors import InputError
 from ergode.core.summary import counted, printable
 from ergode.core.types import Floats
 from ergode.curves import Profile, ProjectionRegressor
+from ergode.curves.data.points import Points, read_points
 from ergode.io.data import Reading, open_data
-from ergode.io.series import Points, read_points
 
 CURVE_FILES = result_files("curve.csv", "levels.csv")
 

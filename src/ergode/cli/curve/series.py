@@ -9,6 +9,7 @@ import numpy as np
 
 from ergode.cli.curve_results import Outcome, Parts, columns_fact, stacked
 from ergode.cli.saving import result_files
+from ergode.core.columns.paths import Paths
 from ergode.core.errors import InputError
 from ergode.core.types import Floats
 from ergode.curves import Autoregression, Backtest, Band
@@ -17,7 +18,6 @@ from ergode.curves.autoregression.series import apart
 from ergode.curves.autoregression.summary import forecast_facts
 from ergode.curves.data.spacing import next_times, up_to_last
 from ergode.curves.profile import partial_residuals
-from ergode.io.paths import Paths
 
 FILES = result_files("curve.csv", "forecast.csv", "backtest.csv")
 

@@ -93,10 +93,10 @@ def diffusion(
     """
     with progress() as stage:
         from ergode.cli.diffusion import run as work
+        from ergode.core.columns.paths import read_paths
         from ergode.curves import Diffusion
         from ergode.curves.diffusion.paths import MOST_COORDINATES, suitable_unit
         from ergode.io.data import Reading, open_data
-        from ergode.io.paths import read_paths
         from ergode.io.results import check_folder
         from ergode.io.tables.files import file_name
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from ergode.cli.curve_results import Outcome, Parts, columns_fact, stacked
 from ergode.cli.saving import result_files
+from ergode.core.columns.paths import Paths
 from ergode.curves import Diffusion
-from ergode.io.paths import Paths
 
 FILES = result_files("diffusion.csv")
 

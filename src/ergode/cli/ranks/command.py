@@ -101,9 +101,9 @@ def ranks(
     if not value and (against or covariate or weights):
         raise InputError("Several columns are in use; name the series itself with --value.")
     with progress() as stage:
+        from ergode.chains.pairs.ranked import read_ranked
         from ergode.cli.ranks import run as work
         from ergode.io.data import Reading, open_data
-        from ergode.io.ranked import read_ranked
         from ergode.io.results import check_folder
         from ergode.io.tables.files import file_name
 

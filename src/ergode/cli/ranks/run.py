@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ergode.chains import UStatistic, u_statistic
+from ergode.chains.pairs.ranked import Ranked
 from ergode.cli.saving import result_files, save_results
 from ergode.core.summary import Summary, printable
-from ergode.io.ranked import Ranked
 from ergode.io.results import csv_text
 
 FILES = result_files("statistic.csv")

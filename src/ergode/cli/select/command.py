@@ -235,9 +235,9 @@ def select(
     with progress() as stage, on_cluster(scheduler):
         from ergode.cli.select import run as work
         from ergode.io.data import Reading
-        from ergode.io.design import Roles
         from ergode.io.results import check_folder
         from ergode.io.tables.files import file_name
+        from ergode.selective.cases import Roles
 
         if out is not None:
             check_folder(out, work.FILES, [file, nodes] if nodes else [file])

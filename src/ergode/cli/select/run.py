@@ -11,9 +11,9 @@ from ergode.cli.saving import result_files, save_results
 from ergode.core.errors import InputError
 from ergode.core.summary import Summary, listing, printable
 from ergode.core.types import Progress
-from ergode.io.data import Reading
-from ergode.io.design import Roles, id_texts, read_attributes, read_design
+from ergode.io.data import Reading, open_data
 from ergode.io.results import csv_text
+from ergode.selective.cases import Roles, id_texts, read_attributes, read_design
 from ergode.selective.lasso.response import guess_family
 from ergode.selective.result import LISTED, LassoInference
 
@@ -61,7 +61,9 @@ def explain(
 ) -> Outcome:
     """`settings` go to `lasso_inference`. The joint test runs on `joint_jobs` workers, unless that is 0."""
     stage("Reading the table")
-    cases = read_design(file, response, roles, reading)
+    with open_data(file, reading, [response, *roles.named()]) as table:
+        cases = read_design(table, response, roles)
+    del table
     y, notes, settings = cases.key, cases.notes, settings | cases.options
     if settings["family"] == "auto":
         family, advice = (
@@ -100,7 +102,8 @@ def explain_links(
     from ergode.io import read_edges
 
     stage("Reading the nodes and the edges")
-    cases, listed = read_attributes(nodes, keys[2], roles, reading.for_nodes(keys[3]))
+    with open_data(nodes, reading.for_nodes(keys[3]), [keys[2], *roles.named()]) as table:
+        cases, listed = read_attributes(table, keys[2], roles)
     graph = read_edges(
         file,
         *keys[:2],

@@ -75,6 +75,12 @@ def _factorize_bytes(columns: Sequence[NDArray[np.bytes_]]) -> tuple[NDArray[Any
     return None
 
 
+def sorted_texts(texts: Sequence[str], codes: Ints) -> tuple[list[str], Ints]:
+    """The distinct `texts` by length and then alphabet, and the `codes` as positions among those."""
+    place = {text: i for i, text in enumerate(sorted(sorted(set(texts)), key=len))}
+    return list(place), np.fromiter(map(place.__getitem__, texts), np.int32, len(texts))[codes]
+
+
 def sort_with_order(keys: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int64]]:
     """The sorted keys, which may be overwritten, and their argsort.
 

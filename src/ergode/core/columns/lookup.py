@@ -1,7 +1,7 @@
 """Finding a table's columns, the same way for files and data frames."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ergode.core.errors import InputError
 from ergode.core.options import spell_options
-from ergode.core.types import Ints
+from ergode.core.types import Bools, Floats, Ints
 
 Column: TypeAlias = str | int
 
@@ -53,6 +53,28 @@ class Columns(Protocol):
 
     def values(self, column: int) -> NDArray[Any]:
         """The column as `numbers` if it holds only those, and otherwise as objects with None where empty."""
+
+    def texts(self, column: int) -> tuple[list[str], Ints]:
+        """The column's distinct texts, sorted, and each row's position among them. A missing one is empty."""
+
+    def finite(self, column: int) -> Floats:
+        """`numbers` as floats, without infinities."""
+        values = self.numbers(column).astype(np.float64, copy=False)
+        self.refuse(column, np.isinf(values), "infinite", "mend that value or leave it empty")
+        return values
+
+    def named(self, words: Collection[str], among: Iterable[int] | None = None) -> list[int]:
+        """The columns whose `bare_name` is one of `words`."""
+        among = range(len(self.names)) if among is None else among
+        return [i for i in among if bare_name(self.names[i]) in words]
+
+    def refuse(self, column: int, rows: Bools, fault: str, remedy: str = "mend or remove that row") -> None:
+        """Raise an error that names the first of the marked `rows`, if there is one."""
+        if rows.any():
+            raise InputError(
+                f"In {self.name}, {column_label(self.names, column)} is {fault} in row {rows.argmax() + 1:,} "
+                f"of the data; {remedy}."
+            )
 
 
 def plain(name: str) -> str:

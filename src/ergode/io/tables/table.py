@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ergode.core.columns.calendar import CLOCK, hidden_dates
-from ergode.core.columns.factorize import factorize
-from ergode.core.columns.lookup import bare_name, column_label
+from ergode.core.columns.factorize import factorize, sorted_texts
+from ergode.core.columns.lookup import Columns, column_label
+from ergode.core.columns.measurements import Kind
 from ergode.core.errors import InputError
 from ergode.core.options import spell_options
 from ergode.core.types import Bools, Floats, Ints
@@ -41,11 +42,9 @@ from ergode.io.tables.hints import Reading
 # The cells of a row that a message shows, those that tell a column's kind, and those that may tell the
 # table's decimal mark.
 _SHOWN, _KIND_SAMPLE, _MARK_SAMPLE = 60, 1000, 20_000
-_Kind = Literal["number", "date", "text", "empty"]
-_ID = re.compile(r"(?i:(^|[_. ])(id|row)|^(row.?(names|index)|rowid|index|obs))$|I[dD]$")
 
 
-class Table:
+class Table(Columns):
     """`Columns` over a file; see `ergode.io.data.open_data`. Columns count from 0.
 
     Attributes
@@ -104,25 +103,12 @@ class Table:
             return f"its columns are {', '.join(self.names):.120}"
         return f"it has no header and its first row is {' | '.join(self.row(0)):.120}"
 
-    def named(self, words: Collection[str], among: Iterable[int] | None = None) -> list[int]:
-        """The columns whose `bare_name` is one of `words`."""
-        among = range(len(self.names)) if among is None else among
-        return [i for i in among if bare_name(self.names[i]) in words]
-
-    def refuse(self, column: int, rows: Bools, fault: str, remedy: str = "mend or remove that row") -> None:
-        """Raise an error that names the first of the marked `rows`, if there is one."""
-        if rows.any():
-            raise InputError(
-                f"In {self.name}, {column_label(self.names, column)} is {fault} in row {rows.argmax() + 1:,} "
-                f"of the data; {remedy}."
-            )
-
-    def kind(self, column: int) -> _Kind:
+    def kind(self, column: int) -> Kind:
         """What most of the column's cells are. Numbers with a typo are numbers, so that reading names it."""
         if (values := self._plain(column)) is not None:
             return "empty" if np.isnan(values).all() else "number"
         known = self._known(column)
-        kinds: Counter[_Kind] = Counter()
+        kinds: Counter[Kind] = Counter()
         for cell, count in Counter(known[:: len(known) // _KIND_SAMPLE + 1].tolist()).items():
             dated = DATE.fullmatch(text := shown(cell)) or self._reading.parse_date(text)
             kinds["date" if dated else "number" if NUMBER.fullmatch(text) else "text"] += count
@@ -136,12 +122,6 @@ class Table:
 
     def is_clock(self, column: int) -> bool:
         return self._begins_like(column, CLOCK)
-
-    def is_id(self, column: int) -> bool:
-        """Whether the column is named as an id or a row number, and holds distinct whole numbers."""
-        if not _ID.search(self.names[column]) or (values := self._plain(column)) is None:
-            return False
-        return bool(np.all(values == np.floor(values))) and len(np.unique(values)) == len(values)
 
     def is_row_counter(self, column: int) -> bool:
         """Whether the column is the unnamed index of R or pandas, perhaps after rows were dropped."""
@@ -164,12 +144,6 @@ class Table:
             values = read_numbers(cells, self._label(column), self._reading.decimal, self._marks)[codes]
         return as_integers(values.copy()) if values.dtype.kind == "f" else values.astype(np.int64)
 
-    def finite(self, column: int) -> Floats:
-        """`numbers` as floats, without infinities."""
-        values = self.matrix([column])[:, 0]
-        self.refuse(column, np.isinf(values), "infinite", "mend that value or leave it empty")
-        return values
-
     def matrix(self, columns: Iterable[int]) -> Floats:
         """`numbers` of many columns at once, as floats of shape (n_rows, n_columns) in Fortran order."""
         found = [
@@ -190,8 +164,7 @@ class Table:
         texts, (codes,) = encode(self._spelled(column))
         # "None" is a usual level of a factor.
         texts = ["" if text in MISSING and text != "None" else text.replace("\n", " ") for text in texts]
-        place = {text: i for i, text in enumerate(sorted(sorted(set(texts)), key=len))}
-        return list(place), np.fromiter(map(place.__getitem__, texts), np.int32, len(texts))[codes]
+        return sorted_texts(texts, codes)
 
     def codes(self, *columns: int) -> tuple[NDArray[Any], list[Ints]]:
         """The distinct values of the columns, as text or a Parquet file's integers, and their positions."""

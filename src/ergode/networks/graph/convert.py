@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ergode.core.columns.calendar import CLOCK, hidden_dates
-from ergode.core.columns.factorize import factorize
-from ergode.core.columns.lookup import TIME, Column, column_label
+from ergode.core.columns.factorize import factorize, sorted_texts
+from ergode.core.columns.lookup import TIME, Column, Columns, column_label
 from ergode.core.columns.times import as_times, as_vector, is_missing
 from ergode.core.errors import InputError
 from ergode.core.types import Floats, Ints
@@ -23,8 +23,8 @@ from ergode.networks.graph.roles import ARRIVAL, WEIGHT, named, node_records
 Attributes = Mapping[str, Sequence[Any]]
 
 
-class Frame:
-    """A data frame as `ergode.core.columns.lookup.Columns`."""
+class Frame(Columns):
+    """A data frame as `Columns`."""
 
     def __init__(self, frame: Any, name: str = "The data frame") -> None:
         import narwhals
@@ -84,6 +84,11 @@ class Frame:
             return values
         return attribute_values(np.where(series.is_null().to_numpy(), np.array(None), values.astype(object)))
 
+    def texts(self, column: int) -> tuple[list[str], Ints]:
+        cells, (codes,) = factorize([self.values(column)])
+        texts = ["" if is_missing(cell) else str(cell).removesuffix(".0") for cell in cells.tolist()]
+        return sorted_texts(texts, codes)
+
     def _series(self, column: int) -> Any:
         return self._frame.get_column(self._frame.columns[column])
 
@@ -103,7 +108,7 @@ def as_weights(values: Any, name: str) -> Floats:
     try:
         return as_vector(values, name).astype(np.float64)
     except (TypeError, ValueError):
-        raise InputError(f"{name} must hold one number for each edge.") from None
+        raise InputError(f"{name} must hold one number in each row.") from None
 
 
 def from_arrays(source: Any, target: Any, time: Any, weight: Any, bipartite: bool | None) -> Records:

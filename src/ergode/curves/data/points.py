@@ -1,4 +1,4 @@
-"""The columns that a regression fits, and which columns of a table hold measurements and times."""
+"""The design of a regression from a table: its inputs, coded factors and response, in complete rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,15 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ergode.core.columns.lookup import TIME, bare_name, column_label, column_name, find_column, usual_names
+from ergode.core.columns.lookup import column_label, column_name, find_column
+from ergode.core.columns.measurements import SERIES_TIME, Measurements, compact_dates, levels, usable_columns
 from ergode.core.errors import InputError
 from ergode.core.options import spell_options
 from ergode.core.summary import counted, listing
 from ergode.core.types import Floats
-from ergode.io.tables.table import Table
-
-# A series may also count its time in any unit.
-SERIES_TIME = TIME | usual_names("month day hour minute second step frame", "s")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +41,7 @@ class Points:
 
 
 def read_points(
-    table: Table,
+    table: Measurements,
     inputs: Sequence[str],
     response: str | None,
     factors: Sequence[str] = (),
@@ -114,7 +111,7 @@ class _Column(NamedTuple):
     labels: list[str] | None = None
 
 
-def _measures(table: Table, column: int) -> _Column:
+def _measures(table: Measurements, column: int) -> _Column:
     dated = table.kind(column) == "date"
     values = (
         table.times(column, allow_missing=True)
@@ -126,23 +123,16 @@ def _measures(table: Table, column: int) -> _Column:
     return _Column((values - np.datetime64("1970")) / np.timedelta64(1, "D"), True)
 
 
-def _labels(table: Table, column: int, notes: list[str], shortest: int) -> _Column:
-    """Words of `shortest` letters or more are one level in any letter case. Shorter ones may be genotypes."""
-    texts, codes = table.texts(column)
-    spellings: dict[str, str] = {}
-    for k in np.argsort(-np.bincount(codes, minlength=len(texts)), kind="stable"):
-        texts[k] = spellings.setdefault(
-            texts[k].casefold() if len(texts[k]) >= shortest else texts[k], texts[k]
-        )
-    if len(spellings) < len(texts):
+def _labels(table: Measurements, column: int, notes: list[str], shortest: int) -> _Column:
+    labels, codes, merged = levels(table, column, shortest)
+    if merged:
         notes.append(
             f"In {column_label(table.names, column)}, words that differ only in letter case are one level."
         )
-    place = {label: code for code, label in enumerate(sorted({*texts} - {""}))}
-    return _Column(np.array([place.get(text, np.nan) for text in texts], float)[codes], labels=[*place])
+    return _Column(np.where(codes < 0, np.nan, codes), labels=labels)
 
 
-def _outcomes(table: Table, column: int, notes: list[str]) -> _Column:
+def _outcomes(table: Measurements, column: int, notes: list[str]) -> _Column:
     found = _labels(table, column, notes, 1)
     if len(labels := found.labels or []) != 2:
         raise InputError(
@@ -150,29 +140,3 @@ def _outcomes(table: Table, column: int, notes: list[str]) -> _Column:
             f"({listing(labels, 4)}); a response is numbers, or two outcomes."
         )
     return found
-
-
-def usable_columns(table: Table) -> list[int]:
-    """Numbers and dates, without a column that only counts the rows."""
-    columns = [i for i in range(len(table.names)) if table.kind(i) in ("number", "date")]
-    return [i for i in columns if not table.is_row_counter(i) and (len(columns) < 3 or not table.is_id(i))]
-
-
-def compact_dates(table: Table, column: int, values: NDArray[Any]) -> NDArray[Any]:
-    """Times written as 20240131 or 202401 as dates, since as numbers they leap at the end of a year."""
-    known = values[~np.isnan(values)]
-    name = bare_name(table.names[column])
-    if (
-        values.dtype.kind == "M"
-        or not known.size
-        or (name and name not in SERIES_TIME and "date" not in name)
-    ):
-        return values
-    digits = np.where(np.isnan(values), known[0], values)
-    year, rest = np.divmod(digits if known[0] > 1e7 else 100 * digits + 1, 10_000)
-    month, day = np.divmod(rest, 100)
-    fits = (digits % 1 == 0) & (abs(year - 1900) <= 300) & (abs(month - 6.5) < 6) & (abs(day - 16) < 16)
-    if not fits.all():
-        return values
-    dates = (12 * (year - 1970) + month - 1).astype("M8[M]") + (day - 1).astype("m8[D]")
-    return np.where(np.isnan(values), np.datetime64("NaT"), dates)

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from ergode.core.columns.calendar import join_calendar
 from ergode.core.columns.lookup import bare_name, column_label, column_name, find_column, usual_names
+from ergode.core.columns.measurements import SERIES_TIME, Measurements, compact_dates, usable_columns
 from ergode.core.errors import InputError
 from ergode.core.options import spell_options
 from ergode.core.types import Floats, Ints
-from ergode.io.series import SERIES_TIME, compact_dates, usable_columns
-from ergode.io.tables.table import Table
 
 _PATH = usual_names("path trajectory track trial run replicate particle subject series", "id no") | {"id"}
 _AGE = re.compile(r"(?<![a-z])(k?y?r?bp|b2k|ago|before.present|ka|kyr)(?![a-z])", re.IGNORECASE)
@@ -36,7 +35,7 @@ class Paths:
 
 
 def read_paths(
-    table: Table,
+    table: Measurements,
     values: Sequence[str],
     time: str | None,
     path: list[str] | None,
@@ -104,7 +103,7 @@ def read_paths(
     )
 
 
-def _find_path(table: Table, columns: Sequence[int], sure: bool) -> int | None:
+def _find_path(table: Measurements, columns: Sequence[int], sure: bool) -> int | None:
     """Repeated labels with a usual name, or text in unbroken runs. Unless `sure`, other text is refused."""
     named = table.named(_PATH, columns)
     for column in named + [i for i in columns if table.kind(i) == "text" and not table.is_clock(i)]:
@@ -120,7 +119,7 @@ def _find_path(table: Table, columns: Sequence[int], sure: bool) -> int | None:
     return None
 
 
-def _find_time(table: Table, free: Sequence[int], has_company: bool) -> int | None:
+def _find_time(table: Measurements, free: Sequence[int], has_company: bool) -> int | None:
     """Dates, a usual name, or a first column that only rises or falls, or is evenly spaced once sorted."""
     dates = [i for i in free if table.kind(i) == "date"]
     if len(dates) > 1:
@@ -145,7 +144,7 @@ def _find_time(table: Table, free: Sequence[int], has_company: bool) -> int | No
 
 
 def _times(
-    table: Table, column: int, taken: Sequence[int | None], join: bool
+    table: Measurements, column: int, taken: Sequence[int | None], join: bool
 ) -> tuple[NDArray[Any], list[int]]:
     """With `join`, together with a time of day, or a month and a day, from other columns."""
     others = [i for i in range(len(table.names)) if i != column and i not in taken]
@@ -157,7 +156,7 @@ def _times(
     return join_calendar(table, times, column, [i for i in taken if i is not None], "time")
 
 
-def _check_repeats(table: Table, times: NDArray[Any], column: int, backwards: bool) -> None:
+def _check_repeats(table: Measurements, times: NDArray[Any], column: int, backwards: bool) -> None:
     if (repeated := times[1:] == times[:-1]).any():
         moment = times[repeated.argmax()]
         shown = str(-moment if backwards else moment).removesuffix("T00:00:00.000000")

@@ -1,4 +1,4 @@
-"""From a table in a file to predictors with a response, or to the attributes of nodes."""
+"""The design of the lasso from a table: its candidates, factors and response, by listwise deletion."""
 
 import re
 from collections import Counter
@@ -6,18 +6,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ergode.core.columns.lookup import Column, column_name, find_column
+from ergode.core.columns.measurements import Measurements, levels
 from ergode.core.errors import InputError
 from ergode.core.options import spell_options
 from ergode.core.summary import listing
-from ergode.io.data import Reading, open_data
-from ergode.io.tables.files import FilePath
-from ergode.io.tables.table import Table
 from ergode.selective.lasso.identifiers import is_group_id, is_row_id, names_a_unit
 from ergode.selective.lasso.predictors import Factor, Measurement
 from ergode.selective.lasso.survival import find_status, names_a_duration, names_a_status
@@ -63,54 +60,36 @@ class Cases:
     options: dict[str, Any] = field(default_factory=dict)
 
 
-def read_design(
-    path: FilePath, response: Column | None = None, roles: Roles | None = None, reading: Reading | None = None
-) -> Cases:
-    """Read a response and its predictors. Text columns are factors, and rows with a gap are left out.
-
-    Examples
-    --------
-    >>> from pathlib import Path
-    >>> _ = Path("trial.csv").write_text("dose,site,y\\n1,arm,2.5\\n2,leg,NA\\n3,leg,4\\n4,arm,4.5\\n")
-    >>> cases = read_design("trial.csv")
-    >>> list(cases.predictors), cases.key.tolist()
-    (['dose', 'site'], [2.5, 4.0, 4.5])
-    """
-    roles = roles or Roles()
-    with open_data(path, reading, [response, *roles.named()]) as table:
-        table.require_rows()
-        if response is not None:
-            key = find_column(table, response, "response")
-        elif len(found := table.named(_RESPONSES) or _survival_times(table, roles)) == 1:
-            key = found[0]
-        else:
-            raise InputError(
-                f"Say which column of {table.name} to explain, with {spell_options('response')} "
-                f"({table.preview()})."
-            )
-        if (kind := table.kind(key)) in ("date", "empty"):
-            problem = "holds dates" if kind == "date" else "is empty"
-            raise InputError(
-                f"The response {_name(table, key)!r} {problem}; "
-                f"give {spell_options('response')} another column."
-            )
-        roles, mark = _with_status(table, key, roles)
-        cases = _cases(table, key, _values(table, key, kind), roles, _about_the_rows(table, key, roles))
-        return (
-            replace(cases, options=cases.options | {"event": cases.options["event"] + mark})
-            if mark
-            else cases
+def read_design(table: Measurements, response: Column | None, roles: Roles) -> Cases:
+    """A response and its predictors. Text columns are factors, and rows with a gap are left out."""
+    table.require_rows()
+    if response is not None:
+        key = find_column(table, response, "response")
+    elif len(found := table.named(_RESPONSES) or _survival_times(table, roles)) == 1:
+        key = found[0]
+    else:
+        raise InputError(
+            f"Say which column of {table.name} to explain, with {spell_options('response')} "
+            f"({table.preview()})."
         )
+    if (kind := table.kind(key)) in ("date", "empty"):
+        problem = "holds dates" if kind == "date" else "is empty"
+        raise InputError(
+            f"The response {_name(table, key)!r} {problem}; give {spell_options('response')} another column."
+        )
+    roles, mark = _with_status(table, key, roles)
+    cases = _cases(table, key, _values(table, key, kind), roles, _about_the_rows(table, key, roles))
+    return replace(cases, options=cases.options | {"event": cases.options["event"] + mark}) if mark else cases
 
 
-def _survival_times(table: Table, roles: Roles) -> list[int]:
+def _survival_times(table: Measurements, roles: Roles) -> list[int]:
     """The columns named like a time, if the table has a status."""
     censored = roles.event is not None or (roles.may_be_censored and any(map(names_a_status, table.names)))
     found = [i for i, name in enumerate(table.names) if names_a_duration(name) and not names_a_status(name)]
     return (table.named({"time"}) or found) if censored else []
 
 
-def _with_status(table: Table, key: int, roles: Roles) -> tuple[Roles, str]:
+def _with_status(table: Measurements, key: int, roles: Roles) -> tuple[Roles, str]:
     """The roles with the status as a plain column, and the ``=VALUE`` that went with it."""
     if isinstance(event := roles.event, str) and "=" in event and event not in table.names:
         column, _, value = event.rpartition("=")
@@ -125,7 +104,7 @@ def _with_status(table: Table, key: int, roles: Roles) -> tuple[Roles, str]:
     return roles, ""
 
 
-def _about_the_rows(table: Table, key: int, roles: Roles) -> dict[int, NDArray[Any]]:
+def _about_the_rows(table: Measurements, key: int, roles: Roles) -> dict[int, NDArray[Any]]:
     """The dates and the patient numbers, which show how rows depend even where they are no candidates."""
     found: dict[int, NDArray[Any]] = {}
     for i, name in enumerate(table.names):
@@ -141,24 +120,20 @@ def _about_the_rows(table: Table, key: int, roles: Roles) -> dict[int, NDArray[A
     return found
 
 
-def read_attributes(
-    path: FilePath, node_id: Column | None = None, roles: Roles | None = None, reading: Reading | None = None
-) -> tuple[Cases, NDArray[Any]]:
-    """Read a table with a row for each node. Returns its complete rows, and the ids of all rows as text."""
-    roles = roles or Roles()
-    with open_data(path, reading, [node_id, *roles.named()]) as table:
-        if node_id is not None:
-            key = find_column(table, node_id, "node_id")
-        else:
-            key = next((i for word in _IDS for i in table.named({word})), 0)
-        distinct, (codes,) = table.codes(key)
-        ids = id_texts(distinct)[codes]
-        if (commonest := Counter(ids).most_common(1)) and commonest[0][1] > 1:
-            raise InputError(
-                f"{table.name} repeats the node {commonest[0][0]!r:.60}; "
-                f"keep one, or name the column of ids with {spell_options('node_id')}."
-            )
-        return _cases(table, key, ids, roles, {}), ids
+def read_attributes(table: Measurements, node_id: Column | None, roles: Roles) -> tuple[Cases, NDArray[Any]]:
+    """The complete rows of a table with a row for each node, and the ids of all its rows as text."""
+    if node_id is not None:
+        key = find_column(table, node_id, "node_id")
+    else:
+        key = next((i for word in _IDS for i in table.named({word})), 0)
+    distinct, (codes,) = table.codes(key)
+    ids = id_texts(distinct)[codes]
+    if (commonest := Counter(ids).most_common(1)) and commonest[0][1] > 1:
+        raise InputError(
+            f"{table.name} repeats the node {commonest[0][0]!r:.60}; "
+            f"keep one, or name the column of ids with {spell_options('node_id')}."
+        )
+    return _cases(table, key, ids, roles, {}), ids
 
 
 def id_texts(ids: NDArray[Any]) -> NDArray[Any]:
@@ -166,30 +141,21 @@ def id_texts(ids: NDArray[Any]) -> NDArray[Any]:
     return np.array([re.sub(r"^(-?\d+)\.0$", r"\1", str(node)) for node in ids.tolist()], object)
 
 
-def _name(table: Table, column: int) -> str:
+def _name(table: Measurements, column: int) -> str:
     name = column_name(table.names, column)
     return f"{name} (column {column + 1})" if table.names.count(name) > 1 else name
 
 
-def _values(table: Table, column: int, kind: str) -> NDArray[Any]:
-    """Floats, or text with None where it is empty. Case, spacing and a final stop make no new level."""
+def _values(table: Measurements, column: int, kind: str) -> NDArray[Any]:
+    """Floats, or the levels of a factor with None where it is empty."""
     if kind == "number":
         return table.matrix([column])[:, 0]
-    texts, codes = table.texts(column)
-    spelling: dict[str, str] = {}
-    for place in np.argsort(-np.bincount(codes, minlength=len(texts)), kind="stable"):
-        spelling.setdefault(_level(texts[place]), texts[place].strip())
-    return np.array([spelling[_level(text)] or None for text in texts], object)[codes]
-
-
-def _level(text: str) -> str:
-    text = " ".join(normalize("NFKC", text).split())
-    # Single letters and pairs, such as the genotypes Aa and AA, do differ by their case.
-    return text.casefold().removesuffix(".") if len(text) > 2 or text.lower() == "no" else text
+    labels, codes, _ = levels(table, column)
+    return np.array([*labels, None], object)[codes]
 
 
 def _cases(
-    table: Table, key: int, key_values: NDArray[Any], roles: Roles, beside: dict[int, NDArray[Any]]
+    table: Measurements, key: int, key_values: NDArray[Any], roles: Roles, beside: dict[int, NDArray[Any]]
 ) -> Cases:
     """`beside` holds columns that go with the predictors, to describe the rows."""
     asked, excluded, factors, covariates = (

@@ -1,25 +1,21 @@
-"""One animal's track from a Movebank file or a plain table of times and positions."""
+"""One animal's track from a table of times and positions, without Movebank's outliers and duplicates."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
-from warnings import warn
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ergode.core.columns.calendar import join_calendar
 from ergode.core.columns.factorize import is_new
-from ergode.core.columns.lookup import TIME, Column, bare_name, column_label, usual_names
+from ergode.core.columns.lookup import TIME, Column, Columns, bare_name, column_label, usual_names
 from ergode.core.errors import InputError
 from ergode.core.options import spell_options
 from ergode.core.types import Bools, Floats, Seed
-from ergode.io.tables.files import FilePath, read_content
-from ergode.io.tables.hints import NAME_THE_COLUMNS, Expected, Reading
-from ergode.io.tables.loading import load_table
-from ergode.io.tables.table import Table
 from ergode.networks.builders.common import MOST_EDGES, needed_columns, usual_column
+from ergode.networks.graph.convert import Frame
 
 if TYPE_CHECKING:
     from ergode.networks.builders.proximity import ProximityGraph
@@ -34,7 +30,7 @@ _ANIMAL = (
     {"taglocalidentifier", "tag", "tagid", "device", "deviceid", "collar", "collarid"},
 )
 _OUTLIER = {f"{who}markedoutlier" for who in ("algorithm", "manually", "import")} | {"outlier"}
-_WORDS = set().union(*_TIME, *_LATITUDE, *_LONGITUDE, *_ANIMAL) - {"t"}
+WORDS = set().union(*_TIME, *_LATITUDE, *_LONGITUDE, *_ANIMAL) - {"t"}
 _TRUE, _FALSE = {"true", "t", "yes", "y", "1", "1.0"}, {"false", "f", "no", "n", "0", "0.0"}
 _LISTED = 20
 
@@ -42,6 +38,8 @@ _LISTED = 20
 @dataclass(frozen=True, eq=False, repr=False)
 class Track:
     """The fixes of one animal, sorted by time.
+
+    Build it with `ergode.io.read_track` or `from_frame`.
 
     Attributes
     ----------
@@ -60,6 +58,60 @@ class Track:
     longitude: Floats
     animal: str | None
     left_out: Mapping[str, int]
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: Any,
+        animal: str | int | None = None,
+        *,
+        time: Column | None = None,
+        latitude: Column | None = None,
+        longitude: Column | None = None,
+        animal_column: Column | Literal[False] | None = None,
+    ) -> Self:
+        """From a data frame (pandas, Polars, PyArrow, ...), with the arguments of `read_track`."""
+        return cls.from_columns(Frame(frame), animal, time, latitude, longitude, animal_column)
+
+    @classmethod
+    def from_columns(
+        cls,
+        table: Columns,
+        animal: str | int | None,
+        time: Column | None,
+        latitude: Column | None,
+        longitude: Column | None,
+        animal_column: Column | Literal[False] | None,
+    ) -> Self:
+        """From the table that a reader or a converter holds."""
+        columns = needed_columns(
+            table, time=(time, *_TIME), latitude=(latitude, *_LATITUDE), longitude=(longitude, *_LONGITUDE)
+        )
+        times = table.times(columns[0], allow_missing=True)
+        if time is None:
+            times, parts = join_calendar(table, times, columns[0], columns, "time")
+            columns += parts
+        if len(times) == 0:
+            raise InputError(f"{table.name} has a header and no fixes; check that it is the right file.")
+        north, east = map(table.finite, columns[1:3])
+        name, reasons = _choose_animal(table, _animal_column(table, animal_column, columns), animal)
+        reasons |= _marks(table, len(times)) | {"no position": np.isnan(north + east)}
+        kept, left_out = np.ones(len(times), np.bool_), {}
+        for reason, applies in reasons.items():
+            left_out[reason] = int(np.sum(kept & applies))
+            kept &= ~applies
+        table.refuse(columns[0], kept & np.isnan(times), "empty")
+        rows = np.flatnonzero(kept)
+        rows = rows[np.argsort(times[rows], kind="stable")]
+        if not is_new(times[rows]).all():
+            rows = rows[np.lexsort((east[rows], north[rows], times[rows]))]
+        new = is_new(times[rows]) | is_new(north[rows]) | is_new(east[rows])
+        left_out["duplicate"], rows = int(np.sum(~new)), rows[new]
+        left_out = {reason: count for reason, count in left_out.items() if count}
+        if len(rows) == 0:
+            counts = ", ".join(f"{reason}: {count:,}" for reason, count in left_out.items())
+            raise InputError(f"No fix of {table.name} is left ({counts}); choose another animal or file.")
+        return cls(times[rows], north[rows], east[rows], name, left_out)
 
     def graph(
         self, distance_km: float | Literal["auto"] = "auto", *, max_edges: int = MOST_EDGES, rng: Seed = 0
@@ -80,80 +132,7 @@ class Track:
         return f"Track(animal={self.animal!r}, n_fixes={len(self.time)}, left_out={dict(self.left_out)})"
 
 
-def read_track(
-    path: FilePath,
-    animal: str | int | None = None,
-    *,
-    time: Column | None = None,
-    latitude: Column | None = None,
-    longitude: Column | None = None,
-    animal_column: Column | Literal[False] | None = None,
-    sheet: str | int | None = None,
-    date_format: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    skip: int = 0,
-    comment: str | None = None,
-) -> Track:
-    """Read one animal's fixes from a Movebank CSV as downloaded, or any table of times and positions.
-
-    Parameters
-    ----------
-    path : str or path
-        A table in any form that `read_edges` takes.
-    animal : str or int, optional
-        Its name. Needed if the file has several; the error lists them.
-    time, latitude, longitude, animal_column : str or int, optional
-        Columns by name or by position from 1. Usual names are found unasked. ``animal_column=False`` takes
-        all rows as one track.
-    sheet, date_format, decimal, encoding, skip, comment : optional
-        As in `read_edges`.
-
-    Examples
-    --------
-    >>> from pathlib import Path
-    >>> _ = Path("track.csv").write_text("time,lat,lon\\n2,54.1,-10.2\\n1,54.2,-10.1\\n3,,\\n")
-    >>> read_track("track.csv")
-    Track(animal=None, n_fixes=2, left_out={'no position': 1})
-    """
-    reading = Reading(None, sheet, date_format, decimal, encoding, skip, comment)
-    expected = Expected(
-        _WORDS, (time, latitude, longitude, animal_column), ids=True, header_advice=NAME_THE_COLUMNS
-    )
-    table = load_table(read_content(path, encoding), reading, expected)
-    for note in table.notes:
-        warn(note, stacklevel=2)
-    columns = needed_columns(
-        table, time=(time, *_TIME), latitude=(latitude, *_LATITUDE), longitude=(longitude, *_LONGITUDE)
-    )
-    times = table.times(columns[0], allow_missing=True)
-    if time is None:
-        times, parts = join_calendar(table, times, columns[0], columns, "time")
-        columns += parts
-    if len(times) == 0:
-        raise InputError(f"{table.name} has a header and no fixes; check that it is the right file.")
-    north, east = map(table.finite, columns[1:3])
-    name, reasons = _choose_animal(table, _animal_column(table, animal_column, columns), animal)
-    reasons |= _marks(table, len(times)) | {"no position": np.isnan(north + east)}
-    kept, left_out = np.ones(len(times), np.bool_), {}
-    for reason, applies in reasons.items():
-        left_out[reason] = int(np.sum(kept & applies))
-        kept &= ~applies
-    table.refuse(columns[0], kept & np.isnan(times), "empty")
-    rows = np.flatnonzero(kept)
-    rows = rows[np.argsort(times[rows], kind="stable")]
-    if not is_new(times[rows]).all():
-        rows = rows[np.lexsort((east[rows], north[rows], times[rows]))]
-    new = is_new(times[rows]) | is_new(north[rows]) | is_new(east[rows])
-    left_out["duplicate"], rows = int(np.sum(~new)), rows[new]
-    left_out = {reason: count for reason, count in left_out.items() if count}
-    if len(rows) == 0:
-        counts = ", ".join(f"{reason}: {count:,}" for reason, count in left_out.items())
-        raise InputError(f"No fix of {table.name} is left ({counts}); choose another animal or file.")
-    return Track(times[rows], north[rows], east[rows], name, left_out)
-
-
-def _animal_column(table: Table, given: Column | Literal[False] | None, used: list[int]) -> int | None:
+def _animal_column(table: Columns, given: Column | Literal[False] | None, used: list[int]) -> int | None:
     if given is False:
         return None
     if given is not None:
@@ -181,7 +160,7 @@ def _animal_column(table: Table, given: Column | Literal[False] | None, used: li
     return None
 
 
-def _choose_animal(table: Table, column: int | None, animal: Any) -> tuple[str | None, dict[str, Bools]]:
+def _choose_animal(table: Columns, column: int | None, animal: Any) -> tuple[str | None, dict[str, Bools]]:
     """The animal's name as the file has it, and the rows that are not its own."""
     if column is None:
         if animal is not None:
@@ -207,7 +186,7 @@ def _choose_animal(table: Table, column: int | None, animal: Any) -> tuple[str |
     return names[found[0]], {"no animal": ~np.isin(codes, known), "other animals": codes != found[0]}
 
 
-def _marks(table: Table, n_rows: int) -> dict[str, Bools]:
+def _marks(table: Columns, n_rows: int) -> dict[str, Bools]:
     """Movebank's flags. A fix that its owner marked valid stays, whatever a filter made of it."""
 
     def says(words: set[str], answers: set[str]) -> Bools:

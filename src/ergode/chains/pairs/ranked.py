@@ -1,4 +1,4 @@
-"""The columns that ``ergode ranks`` tests: one series in time order, and what it is set against."""
+"""A rank test's sample from a table: a series or its changes in time order, and what it is set against."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ergode.core.columns.lookup import column_label, column_name, find_column
+from ergode.core.columns.measurements import Measurements, levels
+from ergode.core.columns.paths import Paths, read_paths
 from ergode.core.errors import InputError
 from ergode.core.options import spell_options
 from ergode.core.summary import counted, listing
 from ergode.core.types import Bools, Floats
-from ergode.io.paths import Paths, read_paths
-from ergode.io.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Ranked:
 
 
 def read_ranked(
-    table: Table,
+    table: Measurements,
     roles: Mapping[str, str | None],
     covariates: Sequence[str],
     groups: str | None,
@@ -106,7 +106,7 @@ def read_ranked(
     )
 
 
-def _days_of_one_year(table: Table, values: Sequence[str]) -> Paths | None:
+def _days_of_one_year(table: Measurements, values: Sequence[str]) -> Paths | None:
     """The rows as they stand, if a month and a day, with no year or date, show that they are in order."""
     columns = range(len(table.names))
     clock = [i for name in ("month", "day") for i in table.named({name}, columns)[:1]]
@@ -123,16 +123,16 @@ def _days_of_one_year(table: Table, values: Sequence[str]) -> Paths | None:
 
 
 def _two_labels(
-    table: Table, column: int, rows: NDArray[Any], used: Bools
+    table: Measurements, column: int, rows: NDArray[Any], used: Bools
 ) -> tuple[tuple[str, ...], Bools, Bools]:
     """The labels in sorted order, which `rows` have the second, and which have either."""
     if table.kind(column) == "number":
         values = table.finite(column)[rows]
         labelled = ~np.isnan(values)
     else:
-        texts, codes = table.texts(column)
-        spelling = {text.strip().casefold(): text.strip() for text in reversed(texts)}
-        values = np.array([text.strip().casefold() for text in texts])[codes[rows]]
+        words, codes, _ = levels(table, column, 1)
+        spelling = {word.casefold(): word for word in words}
+        values = np.array([*(word.casefold() for word in words), ""])[codes[rows]]
         labelled = values != ""
     found = np.unique(values[labelled & used])
     labels = tuple(spelling[each] if isinstance(each, str) else f"{each:g}" for each in found.tolist())
