@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ergode.core.columns.lookup import column_label, column_name, find_column
 from ergode.core.columns.measurements import Measurements, levels
-from ergode.core.columns.paths import Paths, read_paths
+from ergode.core.columns.paths import Paths, SeveralPathsError, read_paths
 from ergode.core.errors import InputError
 from ergode.core.options import spell_options
 from ergode.core.summary import counted, listing
@@ -50,9 +50,7 @@ def read_ranked(
         paths = paths or read_paths(
             table, values, time, divider, backwards, option="value", most=len(values) or 1
         )
-    except InputError as error:
-        if spell_options("path") not in str(error):
-            raise
+    except SeveralPathsError as error:
         raise InputError(
             f"{str(error).rpartition(';')[0]}; name one series with {spell_options('value')} and its "
             f"distinct times with {spell_options('time')}, or compare two with {spell_options('groups')}."

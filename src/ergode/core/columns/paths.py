@@ -19,6 +19,10 @@ _PATH = usual_names("path trajectory track trial run replicate particle subject 
 _AGE = re.compile(r"(?<![a-z])(k?y?r?bp|b2k|ago|before.present|ka|kyr)(?![a-z])", re.IGNORECASE)
 
 
+class SeveralPathsError(InputError):
+    """The rows may hold several paths, and nothing says which row belongs to which."""
+
+
 @dataclass(frozen=True, eq=False)
 class Paths:
     """Values of shape (n_times, n_coordinates) for each path, with NaN where they are missing."""
@@ -112,7 +116,7 @@ def _find_path(table: Measurements, columns: Sequence[int], sure: bool) -> int |
             if column in named or np.count_nonzero(np.diff(codes)) < len(labels) <= table.n_rows / 20:
                 return column
             if not sure:
-                raise InputError(
+                raise SeveralPathsError(
                     f"In {table.name}, {column_label(table.names, column)} may tell several paths apart; "
                     f"name it with {spell_options('path')}, or if it does not, name the column of values."
                 )
@@ -160,7 +164,7 @@ def _check_repeats(table: Measurements, times: NDArray[Any], column: int, backwa
     if (repeated := times[1:] == times[:-1]).any():
         moment = times[repeated.argmax()]
         shown = str(-moment if backwards else moment).removesuffix("T00:00:00.000000")
-        raise InputError(
+        raise SeveralPathsError(
             f"In {table.name}, the time {shown} occurs twice in {column_label(table.names, column)}; remove "
             f"one of the rows, or name each column that tells the paths apart with {spell_options('path')}."
         )
