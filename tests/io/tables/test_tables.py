@@ -152,6 +152,7 @@ def test_a_third_column_is_never_guessed(read):
         ("a b\nb c\nNew York b\nc a\n", {}, r"New York b"),
         ('source,target\n"a,b\nc",d\n', {}, "quote"),
         ('source,target\na,b\n"c,d\ne,f\n', {}, "quote"),
+        ('source,target\na,b\n"c"d,e\n', {}, "quote"),
         ("1,2\n#2,3\n3,4\n", {}, "comment or data"),
         ("source,target\n1,2.0\n2,3.0\n", {}, "2.0 and another as 2"),
         (gzip.compress(CLEAN.encode())[:-9], {}, "incomplete gzip"),

@@ -92,9 +92,11 @@ def cast(text: pa.Array, kind: pa.DataType) -> NDArray[Any] | None:
     """The whole column at once, if each cell is missing or in the plain spelling of that `kind`."""
     try:
         # Arrow goes on after a failure, slowly, so the first rows are tried first.
-        for part in (text[:100], text):
-            missing = is_missing(part)
-            values = (pc.if_else(missing, None, part) if missing.true_count else part).cast(kind)
+        pc.if_else(is_missing(text[:100]), None, text[:100]).cast(kind)
+        try:
+            values = text.cast(kind)
+        except pa.ArrowInvalid:
+            values = pc.if_else(is_missing(text), None, text).cast(kind)
     except pa.ArrowInvalid:
         return None
     return values.to_numpy(zero_copy_only=False, writable=True)
@@ -123,7 +125,7 @@ def faulty(cell: str, label: str, fault: str) -> InputError:
 
 def proven_marks(cells: Iterable[str]) -> list[str]:
     """The marks that some cell proves to be decimal, as 0,5 and 1,234.5 do and 1,234 does not."""
-    text = "\n".join(cells)
+    text = "\n".join(cell for cell in cells if "." in cell or "," in cell)
     last = r"(?m)^(?!{unclear}$)[-+−]?[\d{spacing}{other}]*[{mark}]\d+([eE][-+]?\d+)?$"
     proof = last + r"|^[-+−]?\d{{1,3}}([{other}]\d{{3}}){{2,}}$"
     return [

@@ -1,6 +1,6 @@
 """The rows of delimited text as columns, or an error that shows the faulty row.
 
-Arrow's CSV reader splits the rows. It takes only rows of one length, and the csv module makes others so.
+Arrow's CSV reader splits the rows. It takes only tidy rows of one length, and the csv module makes others so.
 """
 
 import csv
@@ -17,6 +17,7 @@ from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
 from ergode.core.errors import InputError
 from ergode.io.tables.cells import MISSING, TEXT, arrow_buffer, as_text
 from ergode.io.tables.dialect import QUOTED, Layout
+from ergode.io.tables.headers import Header
 from ergode.io.tables.hints import Reading
 from ergode.io.tables.table import Table
 
@@ -28,7 +29,7 @@ _COMPILED_FROM = 2**20
 def load_rows(layout: Layout, name: str, reading: Reading) -> Table:
     """The table in `layout`, by the quickest way that its rows allow."""
     body, separator, header, sample = layout.body, layout.separator, layout.header, layout.sample
-    width, quoted = len(header.names), '"' in body
+    width = len(header.names)
     table = partial(Table, name, reading, header.names, continental=separator == ";")
     if not sample:
         return table([as_text([])] * width)
@@ -37,15 +38,14 @@ def load_rows(layout: Layout, name: str, reading: Reading) -> Table:
 
         if (integers := read_integers(body, separator, width)) is not None:
             return table(integers)
-    # Arrow would take a quote that is never closed for a long last cell.
-    if not (quoted and body.count('"') % 2):
+    if '"' not in body or _is_well_quoted(body, separator):
         parse = partial(_parse, arrow_buffer(body.encode()), separator, width, header.gaps == "lines")
         grouped = "." in body and (reading.decimal == "," if reading.decimal else separator == ";")
         if header.gaps and not grouped:
             with suppress(pa.ArrowInvalid):
                 return table(parse(pa.float64()), written=cache(partial(parse, TEXT)))
         with suppress(pa.ArrowInvalid):
-            if _are_plain(columns := parse(TEXT), layout, quoted):
+            if _are_plain(columns := parse(TEXT), header):
                 return table(columns)
     with TextIOWrapper(even := BytesIO(), "utf-8", newline="", write_through=True) as lines:
         csv.writer(lines).writerows(_even_rows(layout, name))
@@ -69,16 +69,22 @@ def _parse(
     return [column.to_numpy() for column in columns]
 
 
-def _are_plain(columns: list[pa.Array], layout: Layout, quoted: bool) -> bool:
-    """Whether no row can be empty or a repeat of the header, and no quote is left to be judged."""
-    header = layout.header
+def _is_well_quoted(body: str, separator: str) -> bool:
+    """Whether each quote that opens a cell also ends it, on the same line. Arrow would not complain."""
+    bare = f'[^"{separator}\\n]*|[^" {separator}\\n][^{separator}\\n]*'
+    cell = f'(?:"(?:[^"\\n]|"")*"|{bare})'
+    text = pa.scalar(body, pa.large_binary())
+    return pc.match_substring_regex(text, f"^{cell}(?:[{separator}\\n]{cell})*$").as_py()
+
+
+def _are_plain(columns: list[pa.Array], header: Header) -> bool:
+    """Whether no row can be empty or a repeat of the header."""
     if not header.gaps and all(cells.index("").as_py() >= 0 for cells in columns):
         return False
-    if header.repeated:
-        cells, name = next(pair for pair in zip(columns, header.names, strict=True) if pair[1])
-        if pc.utf8_lower(cells).index(name.lower()).as_py() >= 0:
-            return False
-    return not quoted or not any(pc.any(pc.match_substring_regex(c, '["\n]')).as_py() for c in columns)
+    if not header.repeated:
+        return True
+    cells, name = next(pair for pair in zip(columns, header.names, strict=True) if pair[1])
+    return pc.utf8_lower(cells).index(name.lower()).as_py() < 0
 
 
 def _even_rows(layout: Layout, name: str) -> Iterator[list[str]]:
