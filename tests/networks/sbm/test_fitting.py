@@ -138,6 +138,27 @@ def test_communities_that_arrived_one_after_another_are_not_cohorts():
     assert error(MarkovSBM().fit(nx.to_scipy_sparse_array(graph)), lambda ids: ids // 100) < 0.01
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_hubs_and_their_followers_are_not_communities(seed):
+    grown, rng = nx.scale_free_graph(500, seed=seed), np.random.default_rng(seed)
+    weighted = nx.expected_degree_graph(2 + 2 * rng.pareto(1.1, 800), seed, selfloops=False)
+    for graph in (grown, nx.Graph(grown), weighted):
+        assert MarkovSBM().fit(GrowingGraph.from_networkx(graph)).n_communities_ == 1
+
+
+def test_two_networks_with_hubs_are_two_communities():
+    graph = nx.disjoint_union(*(nx.Graph(nx.scale_free_graph(400, seed=seed)) for seed in (0, 50)))
+    graph.add_edges_from(np.random.default_rng(0).choice(np.ravel(graph.edges), (60, 2)).tolist())
+    sbm = MarkovSBM().fit(GrowingGraph.from_networkx(graph))
+    assert sbm.n_communities_ == 2 and error(sbm, lambda ids: ids // 400) < 0.1
+
+
+@pytest.mark.parametrize("pattern", [[[0.1, 3], [3, 0.01]], [[10, 3], [3, 0.1]]])
+def test_two_kinds_of_nodes_stay_apart_though_their_degrees_differ(pattern):
+    drawn = simulate_sbm(800, [[0.08, 0.92]] * 2, np.divide(pattern, 40), degree_spread=0.4, rng=0)
+    assert misclassification(drawn.labels, MarkovSBM().fit(drawn.graph).groups_) < 0.01
+
+
 def test_attributes_help_where_they_tell_something_and_known_labels_hold(draw):
     drawn, rng = draw(900, 3, 1 / 3, 5, 7), np.random.default_rng(0)
     noise = rng.integers(3, size=900)

@@ -12,7 +12,8 @@ import numpy as np
 
 from ergode.core.errors import InputError
 from ergode.core.options import spell_options
-from ergode.core.types import Floats, Ints, Progress
+from ergode.core.types import Bools, Floats, Ints, Progress
+from ergode.networks.blocks.edges.poisson import DegreeCorrectedEdges
 from ergode.networks.blocks.em import conditioned, refine, with_chain
 from ergode.networks.blocks.model import BlockModel
 from ergode.networks.blocks.starts import soften
@@ -21,6 +22,7 @@ from ergode.networks.graph.growing import GrowingGraph
 from ergode.networks.sbm.attributes import likelihood_of
 from ergode.networks.sbm.communities import Communities, from_hierarchy, from_model, partition_problem
 from ergode.networks.sbm.partition.age import are_cohorts, seniority, without_cohorts
+from ergode.networks.sbm.partition.hubs import without_degree_ranges
 from ergode.networks.sbm.partition.links import Links
 from ergode.networks.sbm.partition.search import Hierarchy, Search
 from ergode.networks.sbm.partition.table import Table, log_partition_prior
@@ -75,7 +77,7 @@ class Fitting:
             if hierarchy.table.k > 1 or not links.used:
                 return parted
             # Weights that are mostly noise can drown what the bare links show.
-            bare = replace(self, links=Links.simple(links.adjacency)).run()
+            bare = replace(self, links=self._bare).run()
             return bare if bare.model.membership.shape[1] > 1 else parted
         self.degree_corrected = self.degree_corrected if plain else True
         self._keep_degrees_apart(hierarchy.table)
@@ -90,6 +92,11 @@ class Fitting:
     @cached_property
     def _ages(self) -> Floats | None:
         return None if self.ignore_age else seniority(self.graph)
+
+    @cached_property
+    def _bare(self) -> Links:
+        """Only who is linked to whom, which is all that belief propagation uses."""
+        return Links.simple(self.links.adjacency) if self.links.used else self.links
 
     @cached_property
     def _search(self) -> Search:
@@ -136,13 +143,33 @@ class Fitting:
     def _propagate(
         self, start: Hierarchy | None, unless_crowded: bool = False, blind: bool = False
     ) -> Selection | None:
-        (fewest, most), starts = self.counts, []
+        fewest, most = self.counts
         most = min(most, max(fewest, _MOST_TRIED, 3 * start.table.k // 2 if start else 0), MOST_PROPAGATED)
-        if start and 1 < start.table.k <= most:
-            starts.append(np.full((self.graph.n_nodes, start.table.k), 1 / start.table.k, np.float32))
-            starts[0][self.links.nodes] = soften(start.table.labels, start.table.k)
+        starts = [self._start(start.table)] if start and 1 < start.table.k <= most else []
         options = (fewest, most), self.degree_corrected, self.rng, self.workers, self.report
-        return select(self.links.adjacency, self.graph.breaks | blind, *options, starts, unless_crowded)
+        selection = select(self.links.adjacency, self.graph.breaks | blind, *options, starts, unless_crowded)
+        return selection and self._without_degree_ranges(selection)
+
+    def _without_degree_ranges(self, selection: Selection) -> Selection:
+        problem, fewest = selection.problem, self.counts[0]
+        if selection.fit.k == fewest or not isinstance(problem.edges, DegreeCorrectedEdges):
+            return selection
+        labels = selection.fit.membership.argmax(1)[self._bare.nodes]
+        # Direction tells more of a node's degree, if the same nodes have links with it as without.
+        strength = (self.links if self.links.n_nodes == len(labels) else self._bare).strength
+        joined = without_degree_ranges(Table.of(self._bare, labels), strength, fewest, selection.gain)
+        return self._refitted(joined, problem.breaks) if joined else selection
+
+    def _refitted(self, table: Table, breaks: Bools) -> Selection:
+        """The degree-corrected fit that starts from a partition."""
+        problem = partition_problem(self.links.adjacency, breaks, self.workers)
+        fit = refine(problem, self._start(table), 100, problem.tolerance)
+        return Selection(problem, fit.by_size(), {table.k: 0.0}, table.evidence)
+
+    def _start(self, table: Table) -> Floats:
+        membership = np.full((self.graph.n_nodes, table.k), 1 / table.k, np.float32)
+        membership[table.links.nodes] = soften(table.labels, table.k)
+        return membership
 
     def _described(self, selection: Selection | None, used: tuple[str, ...] = ()) -> Communities:
         assert selection is not None
@@ -158,22 +185,18 @@ class Fitting:
         """
         if self._ages is None or selection.fit.k == 1:
             return self._described(selection)
-        links = Links.simple(self.links.adjacency) if self.links.used else self.links
+        links = self._bare
         labels = selection.fit.membership.argmax(1)[links.nodes]
         if not are_cohorts(links, self._ages, labels):
             return self._described(selection)
         blind = self._propagate(None, blind=True)
         assert blind is not None
-        membership, problem = blind.fit.membership, blind.problem
-        labels = membership.argmax(1)[links.nodes]
-        table = without_cohorts(links, self._ages, labels, self.counts[0])
+        table = without_cohorts(
+            links, self._ages, blind.fit.membership.argmax(1)[links.nodes], self.counts[0]
+        )
         if table.k < blind.fit.k:
-            start = np.full((len(membership), table.k), 1 / table.k, np.float32)
-            start[links.nodes] = soften(table.labels, table.k)
-            problem = partition_problem(links.adjacency, problem.breaks, self.workers)
-            fit = refine(problem, start, 100, problem.tolerance)
-            blind = Selection(problem, fit.by_size(), {table.k: 0.0})
-        problem = replace(problem, breaks=self.graph.breaks)
+            blind = self._refitted(table, blind.problem.breaks)
+        problem = replace(blind.problem, breaks=self.graph.breaks)
         found = self._described(replace(blind, problem=problem, fit=with_chain(problem, blind.fit)), ("age",))
         return replace(found, model=replace(found.model, propagated=False))
 

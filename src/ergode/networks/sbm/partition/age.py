@@ -89,9 +89,7 @@ def without_cohorts(links: Links, ages: Floats, labels: Ints, fewest: int) -> Ta
     aged = with_age(links, ages, labels)
     table = Table.of(with_age(links, ages, np.zeros_like(labels)) if aged is links else aged, labels)
     while table.k > fewest and (pair := _cohort_pair(table)):
-        into = np.arange(table.k)
-        into[pair[1]] = pair[0]
-        table = table.joined(np.unique(into, return_inverse=True)[1])
+        table = table.with_union(*pair)
     return table
 
 

@@ -8,16 +8,17 @@ and the others show how far to trust it.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
 
-from ergode.core.runtime.threads import thread_map
+from ergode.core.runtime.parallel import parallel_map
 from ergode.core.types import Floats, Ints, Progress
 from ergode.networks.sbm.partition.age import with_age
 from ergode.networks.sbm.partition.close_knit import Found, close_knit
 from ergode.networks.sbm.partition.diffusion import cut
+from ergode.networks.sbm.partition.hubs import without_degree_ranges
 from ergode.networks.sbm.partition.links import Links
 from ergode.networks.sbm.partition.louvain import Path, louvain_path
 from ergode.networks.sbm.partition.merges import descend, level_counts, spaced, unions
@@ -31,6 +32,8 @@ from ergode.networks.sbm.partition.triangles import Triangles, count_triangles
 _EFFORT, _MOST_SEARCHES, _MOST_RIVALS = 600_000, 6, 3
 # Blocks of any kind lead if they have this many times the evidence of close-knit ones.
 _OUTWEIGHS = 2.0
+# The random numbers of one search, and whether it is the first, which starts from the blocks at hand.
+Restart = tuple[np.random.Generator, bool]
 
 
 @dataclass(frozen=True)
@@ -97,21 +100,14 @@ class Search:
         links = with_age(ageless, self.ages, self.first_look.labels)
         n_searches = int(np.clip(_EFFORT // (len(links.slots.others) + 4 * links.n_nodes), 1, _MOST_SEARCHES))
 
-        def knit(rng: np.random.Generator, place: int) -> Found:
-            path = louvain_path(ageless, rng) if place else self._path
-            return close_knit(ageless, links, path, self.counts, rng)
-
-        def free(rng: np.random.Generator, place: int) -> Found:
-            scores = dict[int, float]()
-            return Found(grown(Table.of(links, links.sides), rng, links.sides, self.counts, scores), scores)
-
         self.report("Looking for close-knit groups")
-        search, found = knit, self._ranked(knit, n_searches)
+        search = knit = partial(_close_knit, ageless, links, self._path, self.counts)
+        found = self._ranked(knit, n_searches)
         best = replace(found[0].table, planted=False).evidence
         # A gain of a nat for each link leaves no room for another kind of structure to have twice as much.
         if best < links.worth * links.strength.sum() / 2:
             self.report("Looking for groups that link in other ways")
-            others = self._ranked(free, n_searches)
+            others = self._ranked(free := partial(_any_blocks, ageless, links, self.counts), n_searches)
             if others[0].table.evidence > _OUTWEIGHS * max(best, 0):
                 search, found = free, others
             elif self.counts[0] == self.counts[1] and found[0].scores:
@@ -123,10 +119,11 @@ class Search:
             ]
         self.report("Arranging the levels")
         tasks = zip(found[: 1 + _MOST_RIVALS], self.rng.spawn(1 + _MOST_RIVALS), strict=False)
-        finer = thread_map(lambda task: self._finer(*task), list(tasks), self._threads)
+        divide = partial(_finer, self.counts, self.given.worth)
+        finer = parallel_map(divide, tasks, self._threads)
         groups, table = finer[0][0], finer[0][-1]
         if len(found) == 1 and table.k > groups.k:
-            finer.append(self._finer(search(self.rng, 1), self.rng))
+            finer.append(divide((search((self.rng, False)), self.rng)))
         levels = self._coarser(replace(found[0], table=groups))[::-1]
         lead = len(levels)
         for upper, lower in pairwise(finer[0]):
@@ -150,10 +147,9 @@ class Search:
     def _unseeded(links: Links) -> Links:
         return replace(links, known=np.full_like(links.known, -1))
 
-    def _ranked(self, search: Callable[[np.random.Generator, int], Found], count: int) -> list[Found]:
-        tasks = list(zip(self.rng.spawn(count), range(count), strict=True))
-        found = thread_map(lambda task: search(*task), tasks, self._threads)
-        return sorted(found, key=lambda each: -each.table.evidence)
+    def _ranked(self, search: Callable[[Restart], Found], count: int) -> list[Found]:
+        restarts = [(rng, place == 0) for place, rng in enumerate(self.rng.spawn(count))]
+        return sorted(parallel_map(search, restarts, self._threads), key=lambda each: -each.table.evidence)
 
     def _if_better_knit(self, found: list[Found], other: Table) -> list[Found]:
         """Asked for more groups than it supports, the planted model cannot tell which to divide.
@@ -166,34 +162,56 @@ class Search:
         ours, theirs = (replace(each, planted=False).evidence for each in (found[0].table, table))
         return [replace(found[0], table=table), *found] if theirs > ours else found
 
-    def _finer(self, found: Found, rng: np.random.Generator) -> list[Table]:
-        """The groups and their divisions: first into close-knit parts, then into parts that link differently.
-
-        Whether groups are divided at all is judged with links discounted for triangles. The parts are then
-        left to the plain evidence, since the discount was measured without them, and the weights only count
-        as noise as far as they vary within the groups.
-        """
-        groups, links, most = found.table, found.table.links, min(self.counts[1], MOST_DIVIDED)
-        start = parts = replace(groups, planted=False)
-        counts, most = (groups.k, most), 0 if (links.known >= 0).any() or groups.k == 1 else most
-        if self.counts[0] < self.counts[1] and 2 * groups.k <= most:
-            parts = grown(start, rng, groups.labels, counts, {}, rounds=1)
-        if parts.k == groups.k:
-            return [settle(groups, rng, 3, links.sides, keep=groups.k, by_size=True)]
-        tables, full = [groups], replace(links, worth=self.given.worth / groups.variance_left)
-        if found.walks is not None and not links.sides.any():
-            cells = groups.labels.astype(np.int64) * MOST_BLOCKS + found.walks.labels
-            pieces = lumped(cells, groups.labels, max(4 * groups.k, 64))
-            knit = descend(Table.of(full, pieces, True), rng, groups.labels, counts, {})
-            tables += [knit] if groups.k < knit.k <= most else []
-        last = tables[-1]
-        start = Table.of(full, parts.labels if last is groups else last.labels)
-        finest = grown(start, rng, last.labels, (last.k, most), {}, rounds=2)
-        return [*tables, finest] if finest.k > last.k else tables
-
     def _coarser(self, found: Found) -> list[Ints]:
         table, sides = found.table, found.table.links.sides
         if found.walks is None or sides.any():
             return spaced([each.labels for each in unions(replace(table, planted=False), sides)], table.k)
         tree = found.tree()
         return [cut(tree, k)[table.labels] for k in level_counts(table.k)]
+
+
+def _close_knit(ageless: Links, links: Links, path: Path, counts: tuple[int, int], restart: Restart) -> Found:
+    rng, first = restart
+    found = close_knit(ageless, links, path if first else louvain_path(ageless, rng), counts, rng)
+    return _without_degree_ranges(found, ageless, counts[0])
+
+
+def _any_blocks(ageless: Links, links: Links, counts: tuple[int, int], restart: Restart) -> Found:
+    scores = dict[int, float]()
+    table = grown(Table.of(links, links.sides), restart[0], links.sides, counts, scores)
+    return _without_degree_ranges(Found(table, scores), ageless, counts[0])
+
+
+def _without_degree_ranges(found: Found, ageless: Links, fewest: int) -> Found:
+    table = found.table
+    blocks = replace(table, links=ageless, totals=table.totals.sum(2, keepdims=True))
+    if joined := without_degree_ranges(blocks, ageless.strength, fewest):
+        return replace(found, table=Table.of(table.links, joined.labels, table.planted), scores={})
+    return found
+
+
+def _finer(asked: tuple[int, int], worth: float, task: tuple[Found, np.random.Generator]) -> list[Table]:
+    """The groups and their divisions: first into close-knit parts, then into parts that link differently.
+
+    Whether groups are divided at all is judged with links discounted for triangles. The parts are then
+    left to the plain evidence, since the discount was measured without them, and the weights only count
+    as noise as far as they vary within the groups.
+    """
+    found, rng = task
+    groups, links, most = found.table, found.table.links, min(asked[1], MOST_DIVIDED)
+    start = parts = replace(groups, planted=False)
+    counts, most = (groups.k, most), 0 if (links.known >= 0).any() or groups.k == 1 else most
+    if asked[0] < asked[1] and 2 * groups.k <= most:
+        parts = grown(start, rng, groups.labels, counts, {}, rounds=1)
+    if parts.k == groups.k:
+        return [settle(groups, rng, 3, links.sides, keep=groups.k, by_size=True)]
+    tables, full = [groups], replace(links, worth=worth / groups.variance_left)
+    if found.walks is not None and not links.sides.any():
+        cells = groups.labels.astype(np.int64) * MOST_BLOCKS + found.walks.labels
+        pieces = lumped(cells, groups.labels, max(4 * groups.k, 64))
+        knit = descend(Table.of(full, pieces, True), rng, groups.labels, counts, {})
+        tables += [knit] if groups.k < knit.k <= most else []
+    last = tables[-1]
+    start = Table.of(full, parts.labels if last is groups else last.labels)
+    finest = grown(start, rng, last.labels, (last.k, most), {}, rounds=2)
+    return [*tables, finest] if finest.k > last.k else tables

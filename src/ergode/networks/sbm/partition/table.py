@@ -74,6 +74,12 @@ class Table:
         totals = np.array([joining @ part for part in self.totals], order="C")
         return replace(self, labels=into.astype(np.int32)[self.labels], edges=edges, totals=totals)
 
+    def with_union(self, first: int, second: int) -> Self:
+        """The partition in which these two blocks are one."""
+        into = np.arange(self.k)
+        into[second] = first
+        return self.joined(np.unique(into, return_inverse=True)[1])
+
     @property
     def k(self) -> int:
         return self.edges.shape[1]
@@ -128,6 +134,11 @@ class Table:
         return self._integrated[0]
 
     @property
+    def link_evidence(self) -> float:
+        """The log Bayes factor of the links, if the labels were given."""
+        return self._integrated[1]
+
+    @property
     def variance_left(self) -> float:
         """The variance of the weights given the blocks, over that without them."""
         links, slots = self.links, self.links.slots
@@ -159,7 +170,7 @@ class Table:
         labels = log_partition_prior(self.masses)
         if "sides" in self.links.used:
             labels -= log_partition_prior(np.bincount(self.links.sides, self.links.mass) * 1.0)
-        return self._integrated[1] + labels + self.class_prior[1]
+        return self.link_evidence + labels + self.class_prior[1]
 
 
 def log_partition_prior(sizes: Floats) -> float:

@@ -13,7 +13,8 @@ from scipy.sparse import csr_array
 from ergode.core.runtime.cache import njit
 from ergode.core.types import Floats, Ints
 
-_SAMPLE = 4_000
+# So many links are sampled, or in a dense graph as many as have this many neighbours in all.
+_SAMPLE, _NEIGHBOURS = 4_000, 400_000
 # Triangles that take less than this share of a link's worth are of no account.
 _NEGLIGIBLE = 0.03
 # By how many standard errors they must be too many. The error is generous, and where communities have been
@@ -39,7 +40,7 @@ def count_triangles(adjacency: csr_array, labels: Ints) -> Triangles:
     degrees, k = np.diff(adjacency.indptr).astype(np.float64), int(labels.max()) + 1
     labels, volumes = labels.astype(np.int32), np.bincount(labels, degrees, k)
     pairs = np.outer(volumes, volumes) - np.diag(np.bincount(labels, degrees**2, k))
-    size = min(adjacency.nnz, _SAMPLE)
+    size = min(adjacency.nnz, _SAMPLE, max(int(_NEIGHBOURS / degrees.mean()), _SAMPLE // 10))
     slots = np.sort(np.random.default_rng(0).choice(adjacency.nnz, size, replace=False, shuffle=False))
     rows = np.searchsorted(adjacency.indptr, slots, side="right") - 1
     shared, due = np.zeros((2, size))

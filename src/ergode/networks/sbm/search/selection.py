@@ -25,7 +25,7 @@ class Selection:
     """The chosen model and fit.
 
     `scores` has the best score met for each number of communities, relative to that of the chosen number.
-    `gain` is the log Bayes factor against one community.
+    `gain` is the log Bayes factor against one community, which only a degree-corrected fit needs and has.
     """
 
     problem: BlockProblem
@@ -89,7 +89,8 @@ def select(
     fit = _occupied(averaged(problem, fit, rng))
     scores = {k: value - search.best.score for k, value in search.scores.items() if k != search.best.fit.k}
     scores = dict(sorted((scores | {fit.k: 0.0}).items()))
-    return Selection(problem, fit.by_size(), scores, search.best.score - search.baseline)
+    gain = search.best.score - search.baseline if isinstance(problem.edges, DegreeCorrectedEdges) else 0.0
+    return Selection(problem, fit.by_size(), scores, gain)
 
 
 def _occupied(fit: BlockFit) -> BlockFit:

@@ -50,7 +50,9 @@ _PURITY_BONUS, _BONUS_FOR_EACH = 40, 0.01
 # With this purity in every community, the noise in the members' links is that of known labels.
 _SURE_PURITY = 0.97
 # A settled community of more than so many nodes has a sharp edge of the noise, which a cut must clear.
-_SHARP_SIZE, _CLEAR_STRENGTH = 100, 1.01
+_SHARP_SIZE = 100
+# Chance moves that edge by a multiple of size^(-2/3) (Tracy-Widom), and the solver by the smaller margin.
+_CLEAR_MARGIN, _LEAST_MARGIN = 1.7, 0.01
 # Otherwise an eigenvalue may hide structure up to this many times size^(-1/3) below that edge.
 _EDGE_BLUR = 1.2
 # With fewer good cuts than this, the second best is also worth a run on its own.
@@ -243,8 +245,9 @@ class Search:
         strict, sure = current.settled and not forced, current.purity.min() >= _SURE_PURITY
 
         def wanted(strength: float, size: int) -> bool:
-            sharp = strict and size > _SHARP_SIZE
-            return forced or (strength > _CLEAR_STRENGTH if sharp else _promising(strength, size))
+            if strict and size > _SHARP_SIZE:
+                return strength > 1 + max(_CLEAR_MARGIN * size ** (-2 / 3), _LEAST_MARGIN)
+            return forced or _promising(strength, size)
 
         cuts = proposals.Cuts(problem, fit, wanted)
         n_views = 1 if not problem.has_dynamics or fit.k >= _MANY else 2 if strict and sure else 3
