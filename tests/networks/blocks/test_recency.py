@@ -7,7 +7,7 @@ import pytest
 from scipy.sparse import csr_array
 
 import ergode
-from ergode.networks import MarkovSBM, simulate_sbm
+from ergode.networks import GrowingGraph, MarkovSBM, simulate_sbm
 from ergode.networks.blocks.recency import FLAT, _rates
 
 
@@ -59,3 +59,13 @@ def test_the_block_models_own_graphs_show_no_effect(stay, spread):
     transition, connectivity = [[stay, 1 - stay], [1 - stay, stay]], [[0.03, 0.003], [0.003, 0.03]]
     graph = simulate_sbm(1500, transition, connectivity, degree_spread=spread, rng=0).graph
     assert MarkovSBM(2).fit(graph)._model.recency() is FLAT
+
+
+def test_predictions_follow_an_attachment_that_ignores_the_degree():
+    """Early nodes have very unequal degrees, and later arrivals link to all nodes alike."""
+    rng, later = np.random.default_rng(0), np.arange(1000, 1500).repeat(6)
+    activity = rng.lognormal(0, 1.2, 1000)
+    early = rng.choice(1000, (2, 8000), p=activity / activity.sum())
+    graph = GrowingGraph.from_edges(*np.hstack([early, [later, rng.integers(later)]]), order="id")
+    predicted = MarkovSBM(1).fit(graph).predict_links()
+    assert np.abs(predicted - 6 / graph.n_nodes).sum() < 0.25 * 6

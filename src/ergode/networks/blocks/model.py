@@ -10,7 +10,7 @@ from ergode.core.types import Bools, Floats, Ints
 from ergode.networks.blocks import predict
 from ergode.networks.blocks.edges.poisson import DegreeCorrectedEdges
 from ergode.networks.blocks.em import BlockFit, BlockProblem
-from ergode.networks.blocks.recency import Recency, fit_recency
+from ergode.networks.blocks.recency import FLAT, Recency, fit_recency
 from ergode.networks.blocks.sparse import as_sparse, stored
 from ergode.networks.blocks.statistics import Counts, Parameters
 from ergode.networks.degrees import NEARLY_SURE, degree_factors, newcomer_factor
@@ -79,24 +79,43 @@ class BlockModel:
     def newcomer_theta(self) -> float:
         return self.problem.edges.newcomer_factor(self.membership) if self.problem.has_dynamics else 1.0
 
-    def recency(self, settled: bool = True) -> Recency:
-        """The factor for a node's age in arrivals, if the nodes stand in their order. Fitted on first use.
+    def recency(self, settled: bool = True, newcomer: Floats | None = None) -> Recency:
+        """The factor for a node's age in arrivals and its degree, if the nodes stand in their order.
 
-        Unless they are `settled`, the latest arrivals have links to earlier nodes yet to come, so those that
-        they have do not set the level.
+        Its level gives a newcomer as many links as the latest arrivals have to earlier nodes. Unless they are
+        `settled`, some of those are yet to come, and their links to later nodes stand in for them.
+        `newcomer` is its θ times the law of its community, by default as among the latest arrivals.
         """
-        return self._recency if settled else replace(self._recency, log_level=0.0)
+        if (factor := self._recency) is FLAT:
+            return FLAT
+        if newcomer is None:
+            newcomer = self.newcomer_theta * self.latest_shares
+        links = factor.earlier_links if settled else factor.all_links
+        return replace(factor, log_level=float(np.log(links / (self._links_due @ newcomer))))
+
+    @property
+    def n_latest(self) -> int:
+        return int(np.clip(self.problem.n_nodes // 10, 20, TAIL))
+
+    @cached_property
+    def latest_shares(self) -> Floats:
+        """The communities' shares among the last `n_latest` arrivals."""
+        return self.membership[-self.n_latest :].mean(0)
 
     @cached_property
     def _recency(self) -> Recency:
-        membership = as_sparse(self.membership)
-        return fit_recency(self.problem.adjacency, membership, self.connectivity, self._earlier_theta)
+        theta_of = self._earlier_theta if isinstance(self.problem.edges, DegreeCorrectedEdges) else None
+        return fit_recency(self.problem.adjacency, as_sparse(self.membership), self.connectivity, theta_of)
+
+    @cached_property
+    def _links_due(self) -> Floats:
+        """The expected links of the next arrival in each community, at a θ and a level of 1."""
+        factors = self._recency(np.arange(self.problem.n_nodes, 0, -1), self.problem.edges.degrees)
+        return (self.theta * factors) @ self.membership @ self.connectivity
 
     def _earlier_theta(self, degrees: Ints) -> Floats:
         """The θ of all nodes when only the first had come, with these degrees. The others are newcomers."""
         n, known = self.problem.n_nodes, len(degrees)
-        if not isinstance(self.problem.edges, DegreeCorrectedEdges):
-            return np.ones(n)
         dense = isinstance(self.membership, np.ndarray)
         rows = self.membership[:known] if dense else stored(as_sparse(self.membership)[:known])
         return np.append(degree_factors(degrees, rows), np.full(n - known, newcomer_factor(degrees, rows)))
@@ -104,7 +123,7 @@ class BlockModel:
     def _pull(self, nodes: Ints, steps: int, recency: Recency) -> Floats:
         """What multiplies Q for a link between these nodes and the one `steps` arrivals ahead."""
         lags = self.problem.n_nodes - 1 - nodes + float(min(steps, 2**40))
-        return self.theta[nodes] * self.newcomer_theta * recency(lags)
+        return self.theta[nodes] * self.newcomer_theta * recency(lags, self.problem.edges.degrees[nodes])
 
     def pair_chances(self, first: Ints, second: Ints) -> Floats:
         """The probability of a link for each of some pairs of fitted nodes."""
@@ -139,7 +158,7 @@ class BlockModel:
         given = np.concatenate([linked, unlinked])
         few = count + len(given) <= _SHORTLIST // 2 and isinstance(self.membership, np.ndarray)
         nodes = self._shortlist if few else np.arange(self.problem.n_nodes)
-        if few and recency.log_factors.any():
+        if few and recency is not FLAT:
             nodes = np.union1d(nodes, self._recent_shortlist)
         nodes = nodes[~np.isin(nodes, given)]
         law = self.newcomer(linked, unlinked, steps, transition, recency)

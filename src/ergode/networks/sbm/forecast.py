@@ -11,16 +11,18 @@ from ergode.core.stats.markov import forward_backward
 from ergode.core.types import Bools, Floats, Ints
 from ergode.networks.blocks.em import refine
 from ergode.networks.blocks.model import BlockModel
-from ergode.networks.blocks.recency import FLAT, Recency
+from ergode.networks.blocks.recency import FLAT, Recency, usual_degree
 from ergode.networks.evaluation.backtest import MODEL, PREFERENTIAL, STATIC, Fitted
 from ergode.networks.evaluation.baselines import preferential_attachment, with_factors
 from ergode.networks.evaluation.replay import Stretch
+from ergode.networks.sbm.dynamics.sampler import stationary_weights
 from ergode.networks.sbm.updates import grow
 
-RecencyOf = Callable[[BlockModel], Recency]
+# `BlockModel.recency`, or a stand-in for it.
+RecencyOf = Callable[..., Recency]
 
 
-def ageless(model: BlockModel) -> Recency:
+def ageless(model: BlockModel, newcomer: Floats | None = None) -> Recency:
     return FLAT
 
 
@@ -68,13 +70,14 @@ def _by_blocks(
     met = np.unique(stretch.entries.indices)
     logs = unlinked @ model.counts.sizes + stretch.entries[:, met] @ np.log(model.membership[met] @ weights)
     evidence = np.exp(logs - logs.max(1, keepdims=True)) + 1e-15
+    transition, shares = _latest_chain(model)
     # The last known node opens the chain, with its membership as its law.
-    rows = padded(np.vstack([model.membership[-1] / parameters.proportions, evidence]))
-    chain = forward_backward(rows, parameters.transition, parameters.proportions, np.append(True, breaks))
+    rows = padded(np.vstack([model.membership[-1] / shares, evidence]))
+    chain = forward_backward(rows, transition, shares, np.append(True, breaks))
     filtered = (chain.forward * rows)[:, :k].astype(np.float64)
     filtered /= filtered.sum(1, keepdims=True)
     # Whether an arrival comes with a break is not known before it does.
-    laws = (filtered @ parameters.transition)[arrivals - n]
+    laws = (filtered @ transition)[arrivals - n]
     membership = np.where(
         (nodes < n)[:, None], model.membership[nodes.clip(max=n - 1)], filtered[(nodes - n + 1).clip(0)]
     )
@@ -84,5 +87,22 @@ def _by_blocks(
         model.newcomer_theta if problem.has_dynamics else problem.edges.newcomer_factor(np.ones((n, 1)))
     )
     # Age is no part of the dynamics, so the model without them has its factor too.
-    chances *= recency_of(model)(arrivals - nodes)
+    degrees = np.append(problem.edges.degrees, usual_degree(problem.edges.degrees))[nodes.clip(max=n)]
+    chances *= recency_of(model, newcomer=newcomer * shares)(arrivals - nodes, degrees)
     return with_factors(chances, model.theta, newcomer, nodes).clip(max=problem.edges.ceiling)
+
+
+def _latest_chain(model: BlockModel) -> tuple[Floats, Floats]:
+    """The transition matrix and its shares, moved to the latest ones as far as those differ beyond chance."""
+    transition, overall = model.parameters.transition, model.parameters.proportions
+    chance, gap = overall @ overall, model.latest_shares - overall
+    if not model.problem.has_dynamics or len(overall) == 1:
+        return transition, overall
+    # A chain that repeats its label with this probability has fewer independent arrivals.
+    memory = np.clip((overall @ transition.diagonal() - chance) / (1 - chance + 1e-12), 0, 0.999)
+    noise = 4 * (1 - chance) * (1 + memory) / (1 - memory) / model.n_latest
+    if gap @ gap <= noise:
+        return transition, overall
+    shares = overall + gap * (1 - noise / (gap @ gap))
+    weights = stationary_weights(transition, shares, shares / overall, 50)
+    return transition * weights / (transition @ weights)[:, None], shares
