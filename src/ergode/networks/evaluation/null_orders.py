@@ -15,7 +15,7 @@ from ergode.core.runtime.parallel import replicate
 from ergode.core.runtime.threads import checkpoint
 from ergode.core.summary import ALPHA, pvalue_in_words
 from ergode.core.types import Bools, Floats
-from ergode.networks.evaluation.permutation import Exchange, cheapest_share, with_ties
+from ergode.networks.evaluation.permutation import Exchange, cheapest_share, permuted, with_ties
 from ergode.networks.graph.growing import GrowingGraph
 
 MOST_RESAMPLES = 1_000_000
@@ -46,7 +46,7 @@ def measure_orders(
     def shuffled(generator: np.random.Generator) -> Floats:
         checkpoint()
         order, breaks = (
-            exchange.order(generator, untied) if exchange else (generator.permutation(chained), gaps)
+            exchange.order(generator, untied) if exchange else (permuted(chained, generator), gaps)
         )
         return measure(values.take(order, 0), breaks)
 

@@ -45,6 +45,12 @@ class Exchange:
         return order, with_ties(breaks, dealt.first_times()[order]) if untied else breaks
 
 
+def permuted(values: Ints, rng: np.random.Generator) -> Ints:
+    """``rng.permutation(values)``, in a third of its time."""
+    _shuffle(values := values.astype(np.int32), np.array([len(values)]), rng.random(len(values)))
+    return values
+
+
 def with_ties(breaks: Bools, first_times: Ints) -> Bools:
     """`breaks`, and the places whose node has the time of the one before."""
     return breaks | np.append(True, first_times[1:] == first_times[:-1])

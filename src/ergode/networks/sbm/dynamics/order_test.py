@@ -1,11 +1,11 @@
 """Permutation tests of whether the order of arrival is related to the communities, and in which way."""
 
 from dataclasses import dataclass
-from math import isnan, nan
+from math import isnan, log, nan, sqrt
 
 import numpy as np
-from scipy.special import xlogy
 
+from ergode.core.runtime.cache import njit
 from ergode.core.summary import ALPHA, Summarised, Summary, pvalue_in_words
 from ergode.core.types import Bools, Floats, Ints
 from ergode.networks.evaluation import null_orders
@@ -194,29 +194,57 @@ def _any_dependence(
     n_stretches = int(np.clip((~graph.breaks).sum() // 100, 1, _MOST_STRETCHES))
     k = min(int(labels.max()) + 1, _MOST_LABELS)
 
-    def measure(sequence: Ints, breaks: Bools) -> Floats:
-        steps, folded = ~breaks[1:], sequence & _MOST_LABELS - 1
-        cells = (folded[:-1] * k + folded[1:])[steps]
-        cells += np.arange(len(cells)) * n_stretches // max(len(cells), 1) * k * k
-        tables = np.bincount(cells, minlength=n_stretches * k * k).reshape(-1, k, k)
-        repeats = np.count_nonzero((sequence[:-1] == sequence[1:]) & steps)
-        return np.append(_measures(tables), repeats / max(len(cells), 1))
-
-    measures = null_orders.measure_orders(graph, labels, measure, n_resamples, rng, workers, untied)
+    measures = null_orders.measure_orders(
+        graph,
+        labels.astype(np.int16),
+        lambda sequence, breaks: _measures(sequence, breaks, n_stretches, k),
+        n_resamples,
+        rng,
+        workers,
+        untied,
+    )
     return measures[:, :-1].reshape(-1, 2, 3), measures[:, -1]
 
 
-def _measures(tables: Ints) -> Floats:
-    """G², the standardised excess of repeats and Pearson's φ², from a table of steps for each stretch.
+@njit(cache=True, nogil=True, error_model="numpy")
+def _measures(sequence: Ints, breaks: Bools, n_stretches: int, k: int) -> Floats:
+    """G², the standardised excess of repeats and Pearson's φ² of the steps, twice; then the share of repeats.
 
-    The first row expects what the whole order gives, and the second what each stretch does. Exchanged times
-    bring the well-connected communities in first, a trend that would hide a chain from the first row.
+    The first three expect what the whole order gives, and the next what each stretch does. Exchanged times
+    bring the well-connected communities in first, a trend that would hide a chain from the first three.
     """
-    table = tables.sum(0)
-    total, repeats = max(table.sum(), 1), table.trace()
-    rows, columns = tables.sum(2), tables.sum(1)
-    local = rows.T @ (columns / columns.sum(1, keepdims=True).clip(1))
-    expected = np.array([np.outer(rows.sum(0), columns.sum(0)) / total, local]) + 1e-12
-    ratio, excess = table / expected, (repeats - expected.trace(0, 1, 2)) / np.sqrt(total)
-    fit = 2 * xlogy(table, ratio).sum((1, 2)), excess, (table * ratio).sum((1, 2)) / total - 1
-    return np.column_stack(fit)
+    total, same, place, done = 0, 0, 1, 0
+    for i in range(1, len(sequence)):
+        total += not breaks[i]
+    table, expected, margins = np.zeros((k, k), np.int64), np.zeros((2, k, k)), np.zeros((2, 2, k), np.int64)
+    whole, local = margins[0], margins[1]
+    for stretch in range(1, n_stretches + 1):
+        size = (stretch * total + n_stretches - 1) // n_stretches - done
+        for _ in range(size):
+            while breaks[place]:
+                place += 1
+            a, b = sequence[place - 1] & _MOST_LABELS - 1, sequence[place] & _MOST_LABELS - 1
+            table[a, b] += 1
+            local[0, a] += 1
+            local[1, b] += 1
+            same += sequence[place - 1] == sequence[place]
+            place += 1
+        for a in range(k):
+            for b in range(k):
+                expected[1, a, b] += local[0, a] * local[1, b] / max(size, 1)
+        for side in range(2):
+            for a in range(k):
+                whole[side, a] += local[side, a]
+                local[side, a] = 0
+        done += size
+    measures, total = np.zeros(7), max(total, 1)
+    for a in range(k):
+        for b in range(k):
+            expected[0, a, b] = whole[0, a] * whole[1, b] / total
+            for kind in range(2):
+                seen, due = table[a, b], expected[kind, a, b] + 1e-12
+                measures[3 * kind] += 2 * seen * log(seen / due) if seen else 0.0
+                measures[3 * kind + 1] += (a == b) * (seen - due) / sqrt(total)
+                measures[3 * kind + 2] += seen * seen / due / total - 1 / k**2
+    measures[6] = same / total
+    return measures

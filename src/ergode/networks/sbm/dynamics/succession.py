@@ -9,6 +9,7 @@ lag, and a smooth one more slowly than that. Each cell counts by the less extrem
 import numpy as np
 
 from ergode.core.runtime.cache import njit
+from ergode.core.runtime.simd import Rows, full, load, packed, padded, store, zeros
 from ergode.core.runtime.threads import checkpoint
 from ergode.core.types import Floats, Ints
 from ergode.networks.evaluation.null_orders import largest_score
@@ -63,7 +64,6 @@ def _scores(labels: Ints, span: float, n_resamples: int, rng: np.random.Generato
         labels = labels[(starts[:, None] + np.arange(_PIECE)).ravel()]
     # In a shuffled batch, the node that came before is anywhere among the nearest few.
     near, length = max(round(span / 3), 1), max(STRETCH, round(2.5 * span))
-    labels, k = labels.astype(np.uint8), int(labels.max()) + 1
     far = np.arange(near + 1, length + 1)
     slope = ((near + 1) / 2 - far.mean()) / (far.var() * len(far))
     line = near * (1 / len(far) - slope * far.mean()), near * slope
@@ -71,8 +71,7 @@ def _scores(labels: Ints, span: float, n_resamples: int, rng: np.random.Generato
     def cells(count: int, shuffle: int) -> Floats:
         """For each order and comparison, the table's cells and then its trace."""
         checkpoint()
-        tables = np.zeros((count, 2, k, k))
-        _count_pairs(labels.copy(), near, length, *line, shuffle, rng, tables)
+        tables = pair_tables(labels, near, length, line, shuffle, count, rng)
         return np.concatenate([tables.reshape(count, 2, -1), tables.trace(0, 2, 3)[..., None]], axis=2)
 
     # The pilot knows only what each stretch holds, so the graph's order stays exchangeable with the others.
@@ -88,6 +87,28 @@ def _scores(labels: Ints, span: float, n_resamples: int, rng: np.random.Generato
     return np.concatenate([scored(cells(1, 1)), *(scored(cells(count, length)) for count in chunks)])
 
 
+def pair_tables(
+    labels: Ints,
+    near: int,
+    length: int,
+    line: tuple[float, float],
+    shuffle: int,
+    count: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """For `count` shuffles within stretches of `shuffle`, two tables of pairs by (later, earlier) label.
+
+    The first has the pairs at lags up to `near`. The second has those less the pairs at longer lags up to
+    `length`, each weighted by the intercept of `line` plus its slope times the lag.
+    """
+    k = int(labels.max()) + 1
+    # The label k, whose row is empty, stands before the start.
+    units, sequence = padded(np.eye(k + 1, k)), np.append(np.full(length, k), labels).astype(np.uint8)
+    tables = zeros(count * 2 * k, units.shape[1])
+    _count_pairs(sequence, near, length, *line, shuffle, rng, packed(units), packed(tables))
+    return tables[:, :k].reshape(count, 2, k, k).astype(np.float64)
+
+
 @njit(cache=True, nogil=True)
 def _count_pairs(
     labels: Ints,
@@ -97,37 +118,31 @@ def _count_pairs(
     slope: float,
     shuffle: int,
     rng: np.random.Generator,
-    tables: Floats,
+    units: Rows,
+    tables: Rows,
 ) -> None:
-    """For each of `tables`, shuffle within stretches of `shuffle` and count pairs by (later, earlier) label.
-
-    The first table has the pairs at lags up to `near`. The second has those less the pairs at longer lags up
-    to `length`, each weighted by ``intercept + slope * lag``. Running sums keep the cost free of `length`.
-    """
-    n, k = len(labels), tables.shape[2]
-    for table in tables:
-        for low in range(0, n, shuffle):
+    """Running counts of the labels within each reach keep the cost free of `length`."""
+    n, k = len(labels), len(units) - 1
+    for first in range(0, len(tables), 2 * k):
+        for low in range(length, n, shuffle):
             # One uniform number has the bits for several swaps.
             uniform = 0.0
             for i in range(1, min(shuffle, n - low)):
                 uniform = (rng.random() if i & 3 == 1 else uniform) * (i + 1)
                 j = int(uniform)
                 uniform -= j
-                labels[low + i], labels[low + j] = labels[low + j], labels[low + i]
-        close, distant, weighted = np.zeros(k), np.zeros(k), np.zeros(k)
-        for i in range(n):
-            b = labels[i]
-            for a in range(k):
-                table[0, b, a] += close[a]
-                table[1, b, a] += close[a] - weighted[a]
-                weighted[a] += slope * distant[a]
-            close[b] += 1
-            if i >= near:
-                a = labels[i - near]
-                close[a] -= 1
-                distant[a] += 1
-                weighted[a] += intercept + slope * (near + 1)
-            if i >= length:
-                a = labels[i - length]
-                distant[a] -= 1
-                weighted[a] -= intercept + slope * (length + 1)
+                one, other = np.uint32(low + i), np.uint32(low + j)
+                labels[one], labels[other] = labels[other], labels[one]
+        close, distant, lags = full(units, 0), full(units, 0), full(units, 0)
+        for i in range(length, n):
+            b = labels[np.uint32(i)]
+            store(tables, first + b, load(tables, first + b) + close)
+            excess = close - distant * intercept - lags * slope
+            store(tables, first + k + b, load(tables, first + k + b) + excess)
+            passing, leaving = (
+                load(units, labels[np.uint32(i - near)]),
+                load(units, labels[np.uint32(i - length)]),
+            )
+            close = close + (load(units, b) - passing)
+            lags = lags + (distant + passing * (near + 1.0) - leaving * (length + 1.0))
+            distant = distant + (passing - leaving)
