@@ -77,6 +77,10 @@ def group_certainty(sbm: "MarkovSBM") -> Floats:
     return np.bincount(rows.row, rows.data * same, len(sbm.labels_)).astype(np.float64).clip(max=1)
 
 
+def _linked(sbm: "MarkovSBM", values: Floats) -> Floats:
+    return values[np.diff(sbm.links_.indptr) > 0]
+
+
 def lead_noun(sbm: "MarkovSBM", plural: bool = False) -> str:
     """The parts of the leading level are communities if it is the finest, and otherwise groups of them."""
     return (("group", "groups"), ("community", "communities"))[not is_divided(sbm)][plural]
@@ -108,6 +112,9 @@ def summarize(sbm: "MarkovSBM", test: DynamicsTest | None, steps: int = 1) -> Su
     if len(sbm.levels_) > 1:
         ends = (int(sbm.levels_[end].max()) + 1 for end in (0, -1))
         facts.append(("Levels", "{}, from {} to {} groups".format(len(sbm.levels_), *ends)))
+    if is_divided(sbm):
+        share = percent(float(_linked(sbm, certainty(sbm)).mean()))
+        facts.append(("Finest level", f"a node is in its community with a probability of {share} on average"))
     if sbm.moved_ is not None:
         facts.append(("Last update", _moves(sbm)))
     if has_dynamics(sbm):
@@ -194,8 +201,16 @@ def _verdict(sbm: "MarkovSBM", test: DynamicsTest | None) -> str:
             return f"No communities were found: one group describes the {nodes} best."
         return f"The {nodes} were treated as one community, as asked."
     if chosen:
-        groups = f"{sbm.groups_.max() + 1:,} groups, and within those into " * (is_divided(sbm))
-        found = f"The {nodes} fall into {groups}{'at least ' * _at_limit(sbm)}{k:,} communities"
+        groups, communities = (
+            f"{sbm.groups_.max() + 1:,} groups",
+            f"{'at least ' * _at_limit(sbm)}{k:,} communities",
+        )
+        if not is_divided(sbm):
+            found = f"The {nodes} fall into {communities}"
+        elif np.median(_linked(sbm, certainty(sbm))) >= SURE:
+            found = f"The {nodes} fall into {groups}, and within those into {communities}"
+        else:
+            found = f"The {nodes} fall into {groups}, whose division into smaller communities is uncertain"
     else:
         found = f"The {nodes} were divided into {k} communities, as asked"
     return found + order_verdict(sbm, test)
