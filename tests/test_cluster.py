@@ -21,7 +21,15 @@ from ergode.core.errors import InputError
 from ergode.core.runtime import parallel
 from ergode.core.runtime.parallel import Resident, parallel_map, replicate
 from ergode.curves import ProjectionRegressor
-from ergode.networks import GrowingGraph, LinkForecaster, MarkovRGG, MarkovSBM, simulate_rgg, simulate_sbm
+from ergode.networks import (
+    DynamicSBM,
+    GrowingGraph,
+    LinkForecaster,
+    MarkovRGG,
+    MarkovSBM,
+    simulate_rgg,
+    simulate_sbm,
+)
 from ergode.networks.forecast.review import review
 from ergode.networks.rgg import heaviside, rising_latitude
 
@@ -124,6 +132,25 @@ def test_the_forecaster_gives_the_same_numbers(blocks, cluster, sent):
         np.testing.assert_equal(analyse(), local)
     assert sent["_fold"] == 4
     assert sent["_attempt"] == 3
+
+
+def test_the_searches_of_a_real_network_give_the_same_levels(cluster, sent):
+    networkx = pytest.importorskip("networkx")
+    graph = GrowingGraph.from_networkx(networkx.les_miserables_graph())
+    local = MarkovSBM().fit(graph)
+    with cluster():
+        remote = MarkovSBM().fit(graph)
+    np.testing.assert_equal((remote.levels_, remote.membership_), (local.levels_, local.membership_))
+    assert sent["_close_knit"] > 1 and sent["_finer"] > 1
+
+
+def test_periods_give_the_same_communities(blocks, cluster, sent):
+    source, target = triu(blocks.adjacency).nonzero()
+    graph = GrowingGraph.from_edges(source, target, np.arange(len(source)) % 2)
+    local = DynamicSBM("each", 3).fit(graph)
+    with cluster():
+        np.testing.assert_equal(DynamicSBM("each", 3).fit(graph).membership_, local.membership_)
+    assert sent == {"cluster": 3, "_followed": 2}
 
 
 def test_the_published_sweep_over_k_gives_the_same_labels(cluster, sent):

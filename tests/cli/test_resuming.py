@@ -29,7 +29,7 @@ def test_a_network_goes_on_from_last_week(ergode, weeks, tmp_path):
     for command, words in [
         (("forecast",), "holds a MarkovSBM"),
         (("network", "--model", "geometric"), "is of --model blocks"),
-        (("network", "--period", 2), "leave out --resume"),
+        (("network", "--period", 2), "resumes a DynamicSBM"),
     ]:
         status, _, errors = ergode(*command, weeks[1], "--resume", model)
         assert status == 2 and words in errors

@@ -195,9 +195,9 @@ def network(
 
     Usual column names such as source, target and time are found without options.
     """
-    if resume and period is not None:
-        raise InputError("Communities by --period are fitted to all periods at once; leave out --resume.")
-    saved = resume and resuming.loaded(resume, jobs, "MarkovSBM", "MarkovRGG")
+    kinds = ("MarkovSBM", "MarkovRGG") * (period is None)
+    saved = resume and resuming.loaded(resume, jobs, *kinds, "DynamicSBM")
+    by_period, open_model = period is not None or hasattr(saved, "periods_"), not (model or saved)
     model = _saved_kind(saved, model) if saved else model or ModelName.BLOCKS
     corrected = degree_corrected and {"auto": "auto", "yes": True, "no": False}[degree_corrected]
     settings = _settings(
@@ -216,23 +216,26 @@ def network(
     )
     settings["blocks"].pop("compare", None)
     with on_cluster(scheduler), progress() as stage:
-        from ergode.cli.network import models
+        from ergode.cli.network import models, periods
         from ergode.cli.network import run as work
         from ergode.io import read_edges
         from ergode.io.results import check_folder
         from ergode.io.tables.files import file_name
+        from ergode.networks.periods import notice
+
+        def check_outputs(files: tuple[str, ...]) -> None:
+            if out is not None:
+                check_folder(out, files, [file, nodes] if nodes else [file])
+            resuming.check_target(save, out, files)
 
         models.check(settings)
-        if period is not None:
-            from ergode.cli.network import periods
-
-            others = {f"model {model}": model != ModelName.BLOCKS, "steps": steps > 1, "backtest": backtest}
-            others |= {"attribute": bool(attribute), "compare": compare is not None}
-            follower = periods.checked_model(period, settings["blocks"], others, seed, jobs or -1)
-        files = work.FILES if period is None else periods.FILES
-        if out is not None:
-            check_folder(out, files, [file, nodes] if nodes else [file])
-        resuming.check_target(save, out, files)
+        others = {f"model {model}": model != ModelName.BLOCKS, "steps": steps > 1, "backtest": backtest}
+        others |= {"attribute": bool(attribute), "compare": compare is not None}
+        if by_period:
+            follower = periods.checked_model(
+                period, saved or None, settings["blocks"], others, seed, jobs or -1
+            )
+        check_outputs(periods.FILES if by_period else work.FILES)
         stage("Reading the edges")
         graph = read_edges(
             file,
@@ -255,20 +258,29 @@ def network(
             comment=comment,
             rng=seed,
         )
-        if period is not None:
-            summary = periods.follow(follower, graph, out, file_name(file.name), stage)
-            resuming.keep(follower, save)
+        if compare is not None:
+            models.check_column(graph, compare)
+        waves, name = None, file_name(file.name)
+        if not (by_period or model == ModelName.GEOMETRIC or method == Method.SDP):
+            waves = notice.changing_communities(graph, seed, jobs or -1)
+        if saved:
+            stage("Updating the saved model")
+            fitted, choice = resuming.updated(saved.set_params(**settings[model]), graph), None
+        elif by_period:
+            fitted = follower.fit(graph, progress=stage)
+        elif waves and open_model and not (settings["blocks"] or any(others.values())):
+            check_outputs(periods.FILES)
+            fitted, by_period = waves, True
         else:
-            if compare is not None:
-                models.check_column(graph, compare)
-            if saved:
-                stage("Updating the saved model")
-                fitted, choice = resuming.updated(saved.set_params(**settings[model]), graph), None
-            else:
-                fitted, choice = models.fit(graph, model, settings, seed, jobs or -1, stage)
-            outcome = work.analyse(fitted, stage, steps, backtest, choice, compare)
+            fitted, choice = models.fit(graph, model, settings, seed, jobs or -1, stage)
+        if by_period:
+            summary = notice.explained(fitted.summary()) if waves else fitted.summary()
+            if out is not None:
+                periods.save(fitted, summary, out, name, stage)
+        else:
+            outcome = work.analyse(fitted, stage, steps, backtest, choice, compare, waves)
             summary = outcome.summary
             if out is not None:
-                work.save(outcome, out, file_name(file.name), stage)
-            resuming.keep(fitted, save)
+                work.save(outcome, out, name, stage)
+        resuming.keep(fitted, save)
     show(summary, out)

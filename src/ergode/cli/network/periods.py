@@ -1,6 +1,6 @@
 """``ergode network --period``: follow the communities through time, and save who moved."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from ergode.core.errors import InputError
 from ergode.core.summary import Summary
 from ergode.core.types import Progress
 from ergode.io.results import csv_text
-from ergode.networks import DynamicSBM, GrowingGraph
+from ergode.networks import DynamicSBM
 from ergode.networks.periods.calendar import check_period
 from ergode.networks.periods.summary import record, tables
 
@@ -17,30 +17,29 @@ FILES = result_files("memberships.csv", "moves.csv", "flows.csv")
 
 
 def checked_model(
-    period: str, settings: Mapping[str, Any], others: Mapping[str, object], seed: int, jobs: int
+    period: str | None,
+    saved: DynamicSBM | None,
+    settings: Mapping[str, Any],
+    others: Mapping[str, object],
+    seed: int,
+    jobs: int,
 ) -> DynamicSBM:
     """`settings` are those of the block model, and `others` says by flag which further options were given."""
-    model = DynamicSBM(check_period(period), random_state=seed, n_jobs=jobs)
+    model = saved or DynamicSBM(random_state=seed, n_jobs=jobs)
+    if period is not None:
+        model.set_params(period=check_period(period))
     unused = [name.replace("_", "-") for name in settings if name not in model.get_params()]
     if unused := unused + [flag for flag, given in others.items() if given]:
         raise InputError(f"--{unused[0]} does not apply to communities by --period; leave one of them out.")
     return model.set_params(**settings)
 
 
-def files(model: DynamicSBM) -> dict[str, Iterator[str]]:
-    return {f"{name}.csv": csv_text(columns) for name, columns in tables(model).items()}
+def save(model: DynamicSBM, summary: Summary, folder: Path, name: str, stage: Progress) -> None:
+    """Write `FILES`."""
+    stage("Drawing the report")
+    from ergode.report import periods_report
 
-
-def follow(
-    model: DynamicSBM, graph: GrowingGraph, folder: Path | None, name: str, stage: Progress
-) -> Summary:
-    """Fit the model and, with a `folder`, write `FILES`."""
-    summary = model.fit(graph, progress=stage).summary()
-    if folder is not None:
-        stage("Drawing the report")
-        from ergode.report import periods_report
-
-        settings = {key: value for key, value in model.get_params().items() if key != "n_jobs"}
-        page = periods_report(model, name=name)
-        save_results(folder, name, summary, page, files(model), record(model) | {"settings": settings})
-    return summary
+    settings = {key: value for key, value in model.get_params().items() if key != "n_jobs"}
+    files = {f"{table}.csv": csv_text(columns) for table, columns in tables(model).items()}
+    page = periods_report(model, name=name)
+    save_results(folder, name, summary, page, files, record(model) | {"settings": settings})

@@ -41,7 +41,6 @@ class Outcome:
     backtest: "Backtest | None" = None
     choice: "ModelChoice | None" = None
     newcomer: NewcomerLinks | None = None
-    waves: "DynamicSBM | None" = None
     agreement: "Agreement | None" = None
 
 
@@ -57,15 +56,17 @@ def analyse(
     replay: bool = False,
     choice: "ModelChoice | None" = None,
     compare: str | None = None,
+    waves: "DynamicSBM | None" = None,
 ) -> Outcome:
     """Test and sum up a fitted model, and with `replay` backtest it too.
 
     `choice` is why it was taken, and `compare` names a node attribute to hold its communities against.
+    `waves` is a fit by periods in which many nodes move.
     """
     backtest = _backtest(model, stage) if replay else None
     stage("Testing whether the order matters")
     test: DynamicsTest | JumpTest
-    waves = agreement = None
+    agreement = None
     if _is_geometric(model):
         rgg = cast("MarkovRGG", model)
         summary = rgg.summary(test := rgg.dynamics_test(), steps)
@@ -80,7 +81,7 @@ def analyse(
             agreement = sbm.agreement(compare)
             words = f"with {printable(compare, 80)}, {agreement_in_words(sbm, agreement)}"
             summary = summary.amended(last=[("Agreement", words)])
-        if waves := notice.changing_communities(sbm):
+        if waves:
             summary = notice.amend(summary, waves)
     if choice:
         chosen = ("Model", f"{choice.model}, chosen from the data. {choice.reason}")
@@ -95,7 +96,7 @@ def analyse(
         stage("Comparing predictions of the next arrival's links")
         newcomer = compare_with_forecaster(model, backtest)
         summary = newcomer.amend(summary, model.graph_)
-    return Outcome(model, test, steps, summary, backtest, choice, newcomer, waves, agreement)
+    return Outcome(model, test, steps, summary, backtest, choice, newcomer, agreement)
 
 
 def _backtest(model: "MarkovSBM | MarkovRGG", stage: Progress) -> "Backtest":
@@ -173,8 +174,4 @@ def save(
         from ergode.networks.sbm.export import graphml_text
 
         tables["network.graphml"] = graphml_text(cast("MarkovSBM", model))
-    if outcome.waves:
-        from ergode.cli.network import periods
-
-        tables |= periods.files(outcome.waves)
     save_results(folder, name, summary, page, tables | dict(more_files or {}), numbers)

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
 from sklearn.utils.validation import check_is_fitted
 
 from ergode.core.errors import InputError, check_count
@@ -21,6 +22,7 @@ from ergode.networks.periods.panel import Panel
 from ergode.networks.periods.search import search
 from ergode.networks.periods.summary import summarize
 from ergode.networks.sbm.estimator import MarkovSBM
+from ergode.networks.sbm.revision import locate
 
 MOST_COMMUNITIES = 128
 # For the nodes times the periods, and for the numbers in the messages and the chain. Each takes 2 GB.
@@ -125,7 +127,18 @@ class DynamicSBM(GraphEstimator):
 
     def fit(self, X: Any, y: None = None, *, progress: Progress | None = None) -> Self:
         """Fit a `GrowingGraph` whose records have times. `progress` is told of each stage of the work."""
-        graph, period, choose = as_graph(X), check_period(self.period), self.n_communities == "auto"
+        return self._fit(as_graph(X), None, progress)
+
+    def partial_fit(self, X: Any, y: None = None) -> Self:
+        """Take in the whole graph as it is now, with any new records, and keep the communities' numbers.
+
+        All periods are fitted again, since a later one tells of the earlier ones too. The last fit is one of
+        the starts, and communities that are new get the next numbers.
+        """
+        return self._fit(as_graph(X), self if hasattr(self, "graph_") else None, None)
+
+    def _fit(self, graph: GrowingGraph, last: "DynamicSBM | None", progress: Progress | None) -> Self:
+        period, choose = check_period(self.period), self.n_communities == "auto"
         most: Any = self.max_communities if choose else self.n_communities
         check_count(most, "max_communities" if choose else "n_communities", MOST_COMMUNITIES)
         source, target, times, amount = timed_links(graph)
@@ -134,26 +147,31 @@ class DynamicSBM(GraphEstimator):
         panel, seed = Panel.of(source, target, when, amount), draw_seed(self.random_state)
         if not choose and most > (present := int(panel.breaks.sum())):
             raise InputError(f"Only {present} nodes have links, so ask for at most that many communities.")
+        earlier = None if last is None else _earlier_labels(last, graph, names)[panel.node, panel.period]
+        n_nodes, weighted, n_jobs = graph.n_nodes, graph.events.weight is not None, self.n_jobs
+        n_messages = len(panel.level) + 6 * len(panel.breaks)
 
-        def cluster(first: int, end: int) -> Ints:
-            kept = (when >= first) & (when < end)
-            weight = None if graph.events.weight is None else amount[kept]
+        def cluster(periods: tuple[int, int]) -> Ints:
+            kept = (when >= periods[0]) & (when < periods[1])
+            weight = amount[kept] if weighted else None
             window = GrowingGraph.from_edges(source[kept], target[kept], None, weight, False, order="none")
             count: Any = "auto" if choose else min(most, window.n_nodes)
-            static = MarkovSBM(count, random_state=seed, max_communities=most, n_jobs=self.n_jobs).fit(window)
-            labels = np.zeros(graph.n_nodes, np.intp)
+            static = MarkovSBM(count, random_state=seed, max_communities=most, n_jobs=n_jobs).fit(window)
+            labels = np.zeros(n_nodes, np.intp)
             labels[window.nodes] = static.groups_
-            _check_size((labels.max() + 1) * (len(panel.level) + 6 * len(panel.breaks)), _MOST_NUMBERS)
+            _check_size((labels.max() + 1) * n_messages, _MOST_NUMBERS)
             return labels
 
+        # The options may have changed, and then the last fit can only give its numbers.
+        allowed = earlier is not None and (1 if choose else most) <= earlier.max() + 1 <= most
         with single_threaded_blas():
-            fit = search(panel, cluster, most if choose else None, progress or (lambda _: None))
+            start, report = earlier if allowed else None, progress or (lambda _: None)
+            fit = search(panel, cluster, most if choose else None, start, report)
         self.graph_, self.periods_ = graph, names
-        return self._keep(panel, fit)
+        return self._keep(panel, fit, _numbering(fit.membership.argmax(1), fit.k, earlier))
 
-    def _keep(self, panel: Panel, fit: PanelFit) -> Self:
+    def _keep(self, panel: Panel, fit: PanelFit, order: Ints) -> Self:
         k, shape = fit.k, (self.graph_.n_nodes, panel.n_periods)
-        order = np.argsort(-np.bincount(fit.membership.argmax(1), minlength=k), kind="stable")
         self._membership = fit.membership[:, order]
         labels = self._membership.argmax(1)
         self.n_communities_, self.converged_ = k, fit.converged
@@ -205,6 +223,31 @@ def timed_links(graph: GrowingGraph) -> tuple[Ints, Ints, NDArray[Any], Floats]:
             "No record links two distinct nodes with a positive weight, so there is nothing to fit."
         )
     return events.source_index[kept], events.target_index[kept], events.time[kept], amount[kept]
+
+
+def _earlier_labels(last: DynamicSBM, graph: GrowingGraph, names: NDArray[np.str_]) -> Ints:
+    """The `labels_` of the `last` fit for the nodes of `graph` and the periods `names`, or -1.
+
+    Periods are matched by their names. Equal periods change theirs as the records grow, and go by position.
+    """
+    _, now, before = np.intersect1d(names, last.periods_, return_indices=True)
+    if len(now) == 0:
+        now = before = np.arange(min(len(names), len(last.periods_)))
+    labels = np.full((graph.n_nodes, len(names)), -1)
+    labels[np.ix_(locate(last.graph_, graph), now)] = last.labels_[:, before]
+    return labels
+
+
+def _numbering(labels: Ints, k: int, earlier: Ints | None) -> Ints:
+    """The communities in the order of the `earlier` ones that they match, and the others from the largest."""
+    ranks = np.argsort(np.argsort(-np.bincount(labels, minlength=k), kind="stable"))
+    if earlier is not None:
+        overlap = np.zeros((k, earlier.max() + 1))
+        np.add.at(overlap, (labels[earlier >= 0], earlier[earlier >= 0]), 1)
+        matched, numbers = linear_sum_assignment(overlap, maximize=True)
+        ranks += overlap.shape[1]
+        ranks[matched] = numbers
+    return np.argsort(ranks)
 
 
 def _check_size(size: int, most: int) -> None:

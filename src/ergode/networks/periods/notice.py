@@ -6,22 +6,21 @@ import numpy as np
 
 from ergode.core.options import spell_options
 from ergode.core.summary import Summary
+from ergode.networks.graph.growing import GrowingGraph
 from ergode.networks.periods.estimator import DynamicSBM
 from ergode.networks.periods.summary import n_followed, sure_movers
-from ergode.networks.sbm.estimator import MarkovSBM
 
 _MOST_WAVES, _MOST_RECORDS = 12, 200_000
 # With fewer movers, fixed communities are a fair account.
 _MANY_MOVERS = 0.1
 
 
-def changing_communities(sbm: MarkovSBM) -> DynamicSBM | None:
-    """A fit by waves, if the graph of `sbm` is a panel and many of its nodes move.
+def changing_communities(graph: GrowingGraph, seed: int, n_jobs: int) -> DynamicSBM | None:
+    """A fit with a period for each time, if the graph is a panel and many of its nodes move.
 
     A panel has a few distinct times, and most of its nodes have links at both the first and the last.
     """
-    graph = sbm.graph_
-    if sbm.method != "belief" or graph.n_edges > _MOST_RECORDS:
+    if graph.n_edges > _MOST_RECORDS:
         return None
     if (events := graph.events).time is None or len(events) > _MOST_RECORDS:
         return None
@@ -36,8 +35,14 @@ def changing_communities(sbm: MarkovSBM) -> DynamicSBM | None:
     )
     if len(np.intersect1d(first, last)) < graph.n_nodes / 2:
         return None
-    model = DynamicSBM("each", random_state=sbm.random_state, n_jobs=sbm.n_jobs).fit(graph)
+    model = DynamicSBM("each", random_state=seed, n_jobs=n_jobs).fit(graph)
     return model if len(sure_movers(model)) >= max(_MANY_MOVERS * n_followed(model), 1) else None
+
+
+def explained(summary: Summary) -> Summary:
+    """The summary of a fit by periods that nobody asked for, with the reason for it."""
+    reason = f"by periods, since many nodes move; for fixed communities, use {spell_options(model='blocks')}"
+    return summary.amended(first=[("Model", reason)])
 
 
 def amend(summary: Summary, model: DynamicSBM) -> Summary:

@@ -1,15 +1,20 @@
 """The search for the dynamic block model: starts from static fits, then greedy merges and splits."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import xlogy
 
+from ergode.core.runtime.parallel import parallel_map
 from ergode.core.types import Floats, Ints, Progress
 from ergode.networks.periods.inference import PanelFit, refine
 from ergode.networks.periods.panel import Panel
+
+# From the first period of a window and its end, to a label for each node by the links of those periods.
+Cluster = Callable[[tuple[int, int]], Ints]
 
 _WINDOWS = 4
 _TRIAL_SWEEPS, _FINAL_SWEEPS = 25, 100
@@ -19,34 +24,45 @@ _FAILURES = 2
 _CROWD, _CROWD_SHARE = 4, 0.25
 
 
-def search(panel: Panel, cluster: Callable[[int, int], Ints], most: int | None, report: Progress) -> PanelFit:
-    """The best fit from two starts. ``cluster(first, end)`` labels the nodes by the links of those periods.
+def search(
+    panel: Panel, cluster: Cluster, most: int | None, earlier: Ints | None, report: Progress
+) -> PanelFit:
+    """The best fit from several starts, of which one may be the labels of an `earlier` fit, or -1 for none.
 
-    One fit to all periods sees communities that are too faint in each. Fits to a few windows of periods see
-    the changes that it blurs. The number of communities may then change, up to `most`, unless that is None.
+    One static fit to all periods sees communities that are too faint in each. Fits to a few windows of
+    periods see the changes that it blurs. The number of communities may then change, up to `most`, unless
+    that is None.
     """
-    fits = []
-    for count in (1, min(panel.n_periods, _WINDOWS)):
-        report("Looking for communities in " + ("all periods" if count == 1 else "a few periods at a time"))
-        labels = _matched_windows(panel, cluster, count)
-        k = int(labels.max()) + 1
-        report("Following the communities")
-        fit = refine(panel, (0.9 * np.eye(k, dtype=np.float32) + 0.1 / k)[labels], _TRIAL_SWEEPS)
-        fits.append(_merged(panel, fit) if most else fit)
+    count = min(panel.n_periods, _WINDOWS)
+    windows = list(pairwise((np.arange(count + 1) * panel.n_periods // count).tolist()))
+    report("Looking for communities in all periods, and in a few at a time")
+    # A cluster runs these side by side. This machine takes them in turn, and needs the memory of one.
+    overall, *by_window = parallel_map(cluster, [(0, panel.n_periods), *windows], 1)
+    starts = [overall[panel.node], _matched(panel, windows, by_window)]
+    report("Following the communities")
+    starts += [] if earlier is None else [earlier]
+    fits = parallel_map(partial(_followed, panel, most is not None), starts, 1)
     best = max(fits, key=lambda fit: fit.score)
     if most and (split := _split(panel, best, most)) is not best:
         best = _merged(panel, split)
     return best if best.converged else refine(panel, best.membership, _FINAL_SWEEPS)
 
 
-def _matched_windows(panel: Panel, cluster: Callable[[int, int], Ints], count: int) -> Ints:
+def _followed(panel: Panel, may_merge: bool, labels: Ints) -> PanelFit:
+    k = int(labels.max()) + 1
+    # The last row is for the label -1.
+    rows = np.vstack([0.9 * np.eye(k) + 0.1 / k, np.full(k, 1 / k)]).astype(np.float32)
+    fit = refine(panel, rows[labels], _TRIAL_SWEEPS)
+    return _merged(panel, fit) if may_merge else fit
+
+
+def _matched(panel: Panel, windows: list[tuple[int, int]], by_window: list[Ints]) -> Ints:
     """A label for each visit. A window's communities take the numbers that most of their members last had."""
-    cuts, labels = np.arange(count + 1) * panel.n_periods // count, np.empty(len(panel.node), np.intp)
-    latest = np.full(panel.node.max() + 1, -1)
-    for first, end in pairwise(cuts.tolist()):
+    labels, latest = np.empty(len(panel.node), np.intp), np.full(panel.node.max() + 1, -1)
+    for (first, end), of_node in zip(windows, by_window, strict=True):
         visits = slice(panel.bounds[first], panel.bounds[end])
         nodes = np.unique(panel.node[visits])
-        found, known = cluster(first, end)[nodes], latest[nodes] >= 0
+        found, known = of_node[nodes], latest[nodes] >= 0
         overlap = np.zeros((found.max() + 1, max(found.max(), latest.max()) + 1))
         np.add.at(overlap, (found[known], latest[nodes[known]]), 1)
         latest[nodes] = linear_sum_assignment(overlap, maximize=True)[1][found]
