@@ -64,9 +64,10 @@ def _parse(
         ParseOptions(delimiter=separator, newlines_in_values=whole, ignore_empty_lines=not gaps),
         ConvertOptions(column_types=dict.fromkeys(names, kind), null_values=MISSING),
     ).columns
-    if kind == TEXT:
-        return [pc.ascii_trim_whitespace(column).combine_chunks() for column in columns]
-    return [column.to_numpy() for column in columns]
+    # One column at a time, so that the table is not held twice.
+    for j, cells in enumerate(columns):
+        columns[j] = pc.ascii_trim_whitespace(cells).combine_chunks() if kind == TEXT else cells.to_numpy()
+    return columns
 
 
 def _is_well_quoted(body: str, separator: str) -> bool:
