@@ -5,6 +5,7 @@ from scipy import sparse
 
 from ergode.core.errors import InputError
 from ergode.selective import lasso_inference, link_inference
+from ergode.selective.lasso.pairs import PairDesign, pair_values
 
 THETA = np.array([[0.6, 0, 0], [0, 0, -0.4], [0, -0.4, 0]])
 
@@ -86,3 +87,31 @@ def test_a_networkx_graph_is_refused_with_a_conversion_that_works():
     assert (
         link_inference(networkx.to_scipy_sparse_array(graph, nodelist=list(clubs)), attributes).n_edges == 78
     )
+
+
+def test_hidden_communities_make_no_false_findings():
+    false = []
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        side, x = rng.integers(2, size=150), rng.normal(size=(150, 4))
+        x[:, 0] += 2 * side
+        result = link_inference(
+            np.triu(rng.logistic(size=(150, 150)) < 3 * (side == side[:, None]) - 4, 1), x
+        )
+        false += list(result.pvalue[result.selected.max(1) > 0] < 0.05)
+    assert len(false) > 50
+    assert np.mean(false) < 0.13
+
+
+@pytest.mark.parametrize("n", [128, 129, 300])
+def test_the_design_is_the_matrix_of_its_pairs_across_bands(n):
+    rng = np.random.default_rng(n)
+    u, terms = rng.normal(size=(n, 3)), np.array([[0, 0], [0, 2], [1, 2]])
+    design = PairDesign(u, terms, np.eye(3))
+    i, j = (pair_values(places).astype(int) for places in np.indices((n, n)))
+    assert sorted(zip(i, j, strict=True)) == list(zip(*np.triu_indices(n, 1), strict=True))
+    stored = np.column_stack([u[i, a] * u[j, b] + u[i, b] * u[j, a] for a, b in terms])
+    weights = rng.random(len(i))
+    assert_allclose(design.predict(np.arange(3.0)), stored @ np.arange(3.0), atol=1e-12)
+    assert_allclose(design.gram(weights), stored.T * weights @ stored, atol=1e-8)
+    assert_allclose(design.by_node(weights)[5], (weights * ((i == 5) | (j == 5))) @ stored)

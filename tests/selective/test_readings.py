@@ -91,3 +91,10 @@ def test_puromycins_two_stacked_curves_get_intervals_that_cover_least_squares():
     assert result.names == ("conc", "state=untreated")
     assert ((low < expected) & (expected < high)).all()
     assert (result.adjusted_estimate * expected >= 0).all()
+
+
+def test_unadjusted_estimates_are_withheld_where_the_readings_disagree():
+    results = [lasso_inference(*sorted_by_a_noisy_score(seed)) for seed in range(20)]
+    real = np.concatenate([[r.estimate[r.selected == 0], r.lasso_coef[r.selected == 0]] for r in results], 1)
+    assert np.isnan(real).any()
+    assert not (real < 0).any()

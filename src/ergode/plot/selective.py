@@ -32,7 +32,7 @@ def forest(
         for interval in (result.confidence_interval, result.naive_interval)
     )
     estimate, rows = result.estimate[shown] * scale, np.arange(len(shown))
-    core = np.concatenate([[0.0], estimate, naive[np.isfinite(naive)]])
+    core = np.concatenate([[0.0], estimate[np.isfinite(estimate)], naive[np.isfinite(naive)]])
     span = np.ptp(core) or 1.0
     ends = np.append(core, selective).clip(core.min() - span / 2, core.max() + span / 2)
     left, right = ends.min() - span / 25, ends.max() + span / 25

@@ -1,6 +1,7 @@
 """P-values and intervals for the columns that the lasso selects."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,6 @@ import numpy as np
 from ergode.core.errors import InputError, check_choice, check_positive, check_share
 from ergode.core.options import spell_options
 from ergode.core.stats.families import GAUSSIAN, Family, family_named
-from ergode.core.summary import printable
 from ergode.core.types import Floats, Ints, Seed
 from ergode.selective.factors import factor_tests
 from ergode.selective.findings import Findings
@@ -20,10 +20,10 @@ from ergode.selective.pivots.splitting import split_findings
 from ergode.selective.readings import Reading, under_both_readings
 from ergode.selective.result import LassoInference, in_users_units
 from ergode.selective.rows.layout import Layout, read_layout
-from ergode.selective.rows.serial import Treatment, serial_treatment
-from ergode.selective.rows.spread import Clustered, Rows, Unequal
+from ergode.selective.rows.serial import Treatment, treat_rows
+from ergode.selective.rows.spread import Unequal
 from ergode.selective.sample import Sample
-from ergode.selective.selection import MOST_FOLLOWED, Selection, select
+from ergode.selective.selection import MOST_FOLLOWED, Regression, Selection, select
 
 _FAMILIES = "gaussian", "logistic", "binomial", "poisson", "cox"
 
@@ -195,11 +195,17 @@ def lasso_inference(
         )
         return Reading(result, model.problem.kept[found.selected[shown]])
 
-    def as_independent(forced: Ints) -> Reading:
-        free = sample.free | np.isin(np.arange(len(sample.free)), forced)
-        return read(Treatment(replace(sample, free=free).regression(Unequal())))
+    @cache
+    def unfiltered() -> Regression:
+        return sample.regression(Unequal()).with_products()
 
-    treatment = _treat(sample, layout, errors, sigma)
+    def as_independent(forced: Ints) -> Reading:
+        problem = unfiltered().problem
+        loads = problem.loads.copy()
+        loads[np.flatnonzero(np.isin(problem.kept, forced))] = 0.0
+        return read(Treatment(replace(unfiltered(), problem=replace(problem, loads=loads))))
+
+    treatment = treat_rows(sample, layout, errors, sigma)
     reading = read(treatment)
     return under_both_readings(reading, as_independent) if treatment.doubtful else reading.result
 
@@ -263,15 +269,3 @@ def _response(
     )
     events = np.ones(n_rows) if events is None else events
     return cox_family(read_times(y, events), events), events, notes
-
-
-def _treat(sample: Sample, layout: Layout, errors: str, sigma: float | None) -> Treatment:
-    if layout.groups is not None:
-        by = f", by {printable(layout.cluster, 80)}" * bool(layout.cluster)
-        return Treatment(
-            sample.regression(Clustered(layout.groups)), f"{layout.groups.max() + 1:,} clusters{by}"
-        )
-    model = sample.regression(Rows() if errors == "classical" else Unequal(), sigma)
-    return (
-        serial_treatment(sample, model, layout.times, layout.clock) if errors == "auto" else Treatment(model)
-    )

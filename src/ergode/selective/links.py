@@ -10,7 +10,7 @@ from ergode.core.stats.families import LOGISTIC
 from ergode.core.types import Bools, Floats, Ints, Progress
 from ergode.selective.inference import selective_findings
 from ergode.selective.lasso.design import LassoProblem, Matrix, prepare, screen
-from ergode.selective.lasso.pairs import PairDesign
+from ergode.selective.lasso.pairs import PairDesign, pair_values
 from ergode.selective.lasso.predictors import Predictors, expand, named_columns, read_predictors
 from ergode.selective.result import LassoInference, in_users_units
 from ergode.selective.rows.dyads import Dyads
@@ -118,24 +118,18 @@ def link_inference(
             f"There are {width:,} attributes, counting each level of a factor, and the limit is "
             f"{MOST_ATTRIBUTES}; leave some out, or merge rare levels."
         )
-    upper = ~np.tri(n_nodes, dtype=bool)
-    y = linked[upper].astype(float)
+    y = pair_values(linked)
     if y.min() == y.max():
         raise InputError(
             "Either no pair or every pair is linked, so there is nothing to explain; check the edges."
         )
-    problem, terms, names = _pair_problem(table, upper, bool(fit_intercept), bool(standardize))
+    problem, terms, names = _pair_problem(table, bool(fit_intercept), bool(standardize))
     assert isinstance(problem.design, PairDesign)
     model = Regression(problem, names, LOGISTIC, y, Dyads(problem.design))
     stage(f"Selecting among {len(names):,} terms")
     chosen = select(model, penalty)
     stage(f"Testing the {len(chosen.selected):,} selected terms")
     found = selective_findings(chosen, "support")
-    if len(found.selected):
-        notes += (
-            "Pairs are taken as independent given the attributes. Communities that the attributes do not "
-            "show make the p-values too small.",
-        )
     first, second = terms[found.selected].T
     if ((second == ALONE) & ~np.isin(table.sources[first], list(table.factors))).any():
         notes += ("Numbers count from their means, so one alone is its effect on a link to an average node.",)
@@ -178,7 +172,7 @@ def _check_nodes(n_nodes: int) -> None:
 
 
 def _pair_problem(
-    table: Predictors, upper: Bools, intercept: bool, standardize: bool
+    table: Predictors, intercept: bool, standardize: bool
 ) -> tuple[LassoProblem, Ints, list[str]]:
     """The problem on pairs, with each column's two positions in the table and its name."""
     values, positions, scale, notes = _node_values(table, intercept)
@@ -196,7 +190,7 @@ def _pair_problem(
     terms, term = np.unique(np.column_stack([a, b]), axis=0, return_inverse=True)
     mixing = np.zeros((len(terms), len(places) + 1))
     mixing[term.ravel(), c] = np.where(a == b, 0.5, 1.0)
-    design = PairDesign(values, upper, terms, mixing)
+    design = PairDesign(values, terms, mixing)
     moments = design.gram(np.ones(design.shape[0])) / design.shape[0]
     means = moments[-1, :-1] * intercept
     spread = np.sqrt(np.maximum(moments.diagonal()[:-1] - means**2, 0.0))

@@ -47,8 +47,8 @@ class BothReadings(LassoInference):
     @cached_property
     def _agreed(self) -> Bools:
         """Where the independent reading selects the column too, and with the same sign."""
-        other = self._independent
-        return other.at(self._series.columns, np.sign(other.result.estimate), 0.0) == np.sign(self.estimate)
+        own, other = self._series, self._independent
+        return other.at(own.columns, np.sign(other.result.estimate), 0.0) == np.sign(own.result.estimate)
 
     def _if_agreed(self, values: Floats, otherwise: float) -> Floats:
         """The independent reading's `values` for these columns."""
@@ -114,11 +114,17 @@ def under_both_readings(series: Reading, as_independent: Callable[[Ints], Readin
         "No date confirms that the rows are a series, and independent rows that were sorted or stacked can "
         "look the same. So each p-value is the larger of those for a series and for independent rows, or 1 "
         "unless both select the column with one sign, and each interval covers both. The unadjusted "
-        f"estimates assume a series. If the rows are in time order, give {spell_options('time')}, for which "
-        "row numbers will do; that has more power."
+        "estimates are those of a series, and are withheld where the two disagree. If the rows are in time "
+        f"order, give {spell_options('time')}, for which row numbers will do; that has more power."
+    )
+    estimate, standard_error, lasso_coef = np.where(
+        both._agreed, [result.estimate, result.standard_error, result.lasso_coef], np.nan
     )
     return replace(
         both,
+        estimate=estimate,
+        standard_error=standard_error,
+        lasso_coef=lasso_coef,
         naive_pvalue=np.maximum(result.naive_pvalue, both._if_agreed(other.naive_pvalue, 1.0)),
         factor_tests=tuple(
             replace(test, pvalue=max(test.pvalue, wholes.get(test.name, 1.0))) for test in result.factor_tests

@@ -74,6 +74,7 @@ class LassoInference(Summarised):
         How the rows were taken: ``"independent"``, or words on their clusters or their serial dependence.
         If they end in ``"also taken as independent"``, no date confirms the order. The p-values, intervals
         and `adjusted_estimate` then hold for a series and for independent rows, and the rest for a series.
+        Where the two disagree, `estimate`, `standard_error` and `lasso_coef` are NaN.
     randomized : float or None
         The share of the information that a randomised lasso saw.
     n_rows, n_columns : int

@@ -12,7 +12,7 @@ from ergode.core.stats.families import GAUSSIAN, POISSON, Family
 from ergode.core.summary import listing
 from ergode.core.types import Bools, Floats, Ints
 from ergode.selective.lasso.design import Design, LassoProblem, Matrix
-from ergode.selective.lasso.noise import Noise, estimate_noise
+from ergode.selective.lasso.noise import Noise, estimate_noise, fits_all_columns
 from ergode.selective.lasso.solver import LassoFit, fit_lasso, information, match_moments, noise_penalty
 from ergode.selective.pivots.line import Lines
 from ergode.selective.pivots.randomized import Blur
@@ -35,6 +35,19 @@ class Regression:
     y: Floats
     rows: Rows
     sigma: float | None = None
+
+    def with_products(self) -> "Regression":
+        """With ZᵀZ stored, if the estimate of the noise will need it anyway."""
+        design = self.problem.design
+        if (
+            self.family is not GAUSSIAN
+            or self.sigma
+            or not isinstance(design, Matrix)
+            or not fits_all_columns(design)
+        ):
+            return self
+        design = replace(design, products=design.gram(np.ones(len(self.y))))
+        return replace(self, problem=replace(self.problem, design=design))
 
     def fit_on(self, columns: Ints, start: Floats) -> LassoFit:
         """Maximum likelihood on some columns, from coefficients for all of them."""
@@ -178,6 +191,7 @@ def select(
     rng: np.random.Generator | None = None,
 ) -> Selection:
     """Run the lasso. With a `share`, it sees only so much of the information, through added noise."""
+    model = model.with_products()
     problem, family, y = model.problem, model.family, model.y
     start = model.start
     noise = estimate_noise(problem, y) if family is GAUSSIAN and model.sigma is None else None

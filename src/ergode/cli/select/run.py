@@ -82,7 +82,7 @@ def explain(
         return replace(outcome, notes=(*notes, note))
     stage("Testing the selected columns together")
     shared = {name: settings[name] for name in ("penalty", "fit_intercept", "standardize", "rng")}
-    test = selective.sigle_test(cases.predictors, y, **shared, n_jobs=joint_jobs)
+    test = selective.sigle_test(cases.predictors, y, **shared, n_jobs=joint_jobs, errors="independent")
     stage("Estimating them together")
     return replace(outcome, joint=test, estimate=test.conditional_estimate(settings["rng"]))
 

@@ -5,17 +5,20 @@ from typing import Any
 import numpy as np
 
 from ergode.core.errors import InputError, check_choice, check_count, check_positive
+from ergode.core.options import spell_options
 from ergode.core.stats.families import LOGISTIC
 from ergode.core.types import Floats, Seed
 from ergode.selective.joint.annealing import Annealer
 from ergode.selective.joint.event import Event, Sample
 from ergode.selective.joint.result import Sampler, SigleTest
 from ergode.selective.joint.statistics import Ranking, rank
-from ergode.selective.lasso.design import prepare
+from ergode.selective.lasso.design import LassoProblem
 from ergode.selective.lasso.predictors import Predictors
 from ergode.selective.lasso.response import check_row_labels, read_response
 from ergode.selective.lasso.solver import count_penalty
-from ergode.selective.rows.layout import read_layout
+from ergode.selective.rows.layout import Layout, read_layout
+from ergode.selective.rows.serial import treat_rows
+from ergode.selective.sample import Sample as Table
 
 MOST_CELLS, MOST_SELECTED, MOST_STATES = 20_000_000, 100, 2**22
 # Enumerate unasked when that takes under a second, and keep a default chain to about half a minute.
@@ -36,10 +39,11 @@ def sigle_test(
     n_resamples: int = 999,
     n_steps: int | None = None,
     n_jobs: int | None = None,
+    errors: str = "auto",
 ) -> SigleTest:
     """SIGLE: a conditional test of a point null in a logistic model, given the lasso's choice of columns.
 
-    The level holds for any number of rows.
+    The level holds for any number of independent rows.
 
     Parameters
     ----------
@@ -63,6 +67,8 @@ def sigle_test(
         The chain's length: by default 100 for each resample, fewer on large data, and 150,000 for annealing.
     n_jobs : int, optional
         The chain's two halves can run side by side. The result does not depend on it.
+    errors : {"auto", "independent"}
+        By default, rows in which `lasso_inference` would find clusters or serial dependence are refused.
 
     References
     ----------
@@ -79,12 +85,14 @@ def sigle_test(
     """
     check_choice(model, "model", ("saturated", "selected"))
     check_choice(method, "method", ("auto", "exact", "metropolis", "annealing"))
+    check_choice(errors, "errors", ("auto", "independent"))
     check_count(n_resamples, "n_resamples", 1_000_000)
     if n_steps is not None:
         check_count(n_steps, "n_steps", 10**9)
     penalty = None if penalty is None else check_positive(penalty, "penalty")
     check_row_labels(X, y)
-    predictors = read_layout(X).predictors
+    layout = read_layout(X, find_dependence=errors == "auto")
+    predictors = layout.predictors
     n_rows, n_columns = predictors.values.shape
     if n_rows * n_columns > MOST_CELLS or n_rows * n_resamples > 50 * MOST_CELLS:
         raise InputError(
@@ -92,7 +100,7 @@ def sigle_test(
             "resamples; with this much data use lasso_inference alone."
         )
     response, notes = read_response(y, n_rows, LOGISTIC)
-    problem = prepare(predictors.values, predictors.names, bool(fit_intercept), bool(standardize))
+    problem = _independent_problem(layout, response, bool(fit_intercept), bool(standardize), errors)
     penalty = penalty or count_penalty(problem, LOGISTIC, response)
     event = Event.of(problem, response, penalty)
     if len(event.selected) > MOST_SELECTED:
@@ -135,6 +143,21 @@ def sigle_test(
         notes=notes + predictors.notes + problem.notes,
         _sampler=sampler,
     )
+
+
+def _independent_problem(
+    layout: Layout, y: Floats, intercept: bool, standardize: bool, errors: str
+) -> LassoProblem:
+    values, names = layout.predictors.values, layout.predictors.names
+    treated = treat_rows(
+        Table(values, names, layout.free, LOGISTIC, y, intercept, standardize), layout, errors
+    )
+    if treated.words != "independent":
+        raise InputError(
+            f"The joint test needs independent rows, and these are not ({treated.words}). Use "
+            f"lasso_inference, or give {spell_options(errors='independent')} if they are independent."
+        )
+    return treated.model.problem
 
 
 def _settle_method(method: str, event: Event) -> str:

@@ -39,19 +39,25 @@ class Design(Protocol):
 
 @dataclass(frozen=True)
 class Matrix:
-    """A stored design. A sparse one is centred on the fly, by `shift`."""
+    """A stored design. A sparse one is centred on the fly, by `shift`.
+
+    `products` is ZᵀZ where that is known, which spares a linear model most passes over the rows.
+    """
 
     values: Any
     shift: Floats | None = None
+    products: Floats | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.values.shape
 
     def take(self, columns: Ints) -> "Matrix":
-        if self.shift is None:
-            return Matrix(self.values[:, columns])
-        return Matrix(self.values[:, columns], self.shift[columns])
+        products = None if self.products is None else self.products[columns[:, None], columns]
+        if self.shift is not None:
+            return Matrix(self.values[:, columns], self.shift[columns], products)
+        by_rows = self.values.flags.c_contiguous
+        return Matrix(self.values.take(columns, 1) if by_rows else self.values[:, columns], None, products)
 
     def rows(self, rows: Ints) -> "Matrix":
         return Matrix(self.values[rows], self.shift)
@@ -74,6 +80,8 @@ class Matrix:
         return product if self.shift is None else product - np.multiply.outer(self.shift, values.sum(0))
 
     def gram(self, weights: Floats) -> Floats:
+        if (weights == 1).all() and (self.products is not None or self.shift is None):
+            return self.values.T @ self.values if self.products is None else self.products.copy()
         if self.shift is not None:
             raw = (self.values.T @ self.values.multiply(weights[:, None])).toarray()
             cross = np.outer(self.values.T @ weights - self.shift * weights.sum() / 2, self.shift)
@@ -87,6 +95,8 @@ class Matrix:
         return total
 
     def cross(self, weights: Floats, columns: Ints) -> Floats:
+        if self.products is not None and (weights == 1).all():
+            return self.products[:, columns]
         return self.correlate(self.take(columns).dense() * weights[:, None])
 
 

@@ -37,6 +37,10 @@ class Noise:
         return float(np.sqrt(self.squares / self.df))
 
 
+def fits_all_columns(design: Matrix) -> bool:
+    return design.shape[1] < min(design.shape[0], _MOST_GRAM)
+
+
 def estimate_noise(problem: LassoProblem, y: Floats) -> Noise:
     """From the fit on all columns where that leaves enough, and otherwise from a forward stepwise fit."""
     design, intercept = problem.design, problem.intercept
@@ -46,7 +50,7 @@ def estimate_noise(problem: LassoProblem, y: Floats) -> Noise:
         raise InputError(
             f"{n_rows} rows are too few to measure the noise; bring more, or give {spell_options('sigma')}."
         )
-    noise = full = _full(design, y) if n_columns < min(n_rows, _MOST_GRAM) else None
+    noise = full = _full(design, y) if fits_all_columns(design) else None
     if full is None or full.df < min(_ENOUGH, n_columns - intercept):
         noise = stepwise(problem, y)
         if full is not None and (extra := noise.df - full.df) > 0:
@@ -67,10 +71,12 @@ def _full(design: Matrix, y: Floats) -> Noise:
     n_rows, n_columns = design.shape
     factor, order, rank, _ = lapack.dpstrf(design.gram(np.ones(n_rows)), tol=1e-12 * n_rows)
     basis, residual, coef = order[:rank] - 1, y, np.zeros(n_columns)
-    # Further passes win back the digits that the normal equations lose.
+    # Where the fit is close, further passes win back the digits that the normal equations lose.
     for _ in range(3):
         coef[basis] = cho_solve((factor[:rank, :rank], False), design.correlate(residual)[basis])
-        residual = residual - design.predict(coef)
+        before, residual = residual, residual - design.predict(coef)
+        if residual @ residual > 1e-3 * (before @ before):
+            break
     return Noise(
         float(residual @ residual), int(n_rows - rank), np.ones(n_columns, bool), np.zeros(n_columns)
     )

@@ -1,11 +1,44 @@
 """The design of a model for links, with a row for each pair of nodes. It is never stored."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ergode.core.types import Bools, Floats, Ints
+from ergode.core.types import Floats, Ints
+
+_BAND = 128
+_ABOVE = ~np.tri(_BAND, dtype=bool)
+
+
+def _tiles(n_nodes: int) -> Iterator[tuple[slice, slice, slice]]:
+    """The order of the pairs i < j: each tile's nodes i, its nodes j, and its places in a vector over pairs.
+
+    Each band of nodes has a triangle on the diagonal and a rectangle beside it. The rectangles hold nearly
+    all pairs, and can be multiplied where they lie in the vector.
+    """
+    place = 0
+    for first in range(0, n_nodes, _BAND):
+        band, height = slice(first, last := min(first + _BAND, n_nodes)), last - first
+        for partners, size in (
+            (band, height * (height - 1) // 2),
+            (slice(last, None), height * (n_nodes - last)),
+        ):
+            if size:
+                yield band, partners, slice(place, place := place + size)
+
+
+def _listed(tile: Floats, diagonal: bool) -> Floats:
+    return tile[_ABOVE[: len(tile), : len(tile)]] if diagonal else tile.ravel()
+
+
+def pair_values(square: NDArray[Any]) -> Floats:
+    """The entries above the diagonal of a square matrix, in the order of a `PairDesign`'s rows."""
+    tiles = [_listed(square[band, partners], band == partners) for band, partners, _ in _tiles(len(square))]
+    return np.concatenate([[], *tiles])
 
 
 @dataclass(frozen=True)
@@ -13,11 +46,10 @@ class PairDesign:
     """For the pair i < j, the product t is ``u[i, k] u[j, l] + u[i, l] u[j, k]``, and columns mix products.
 
     Here u is `attributes` and (k, l) is ``terms[t]``. Column c is the sum over t of ``mixing[t, c]`` times
-    the product t. `upper` marks the pairs in a square matrix.
+    the product t.
     """
 
     attributes: Floats
-    upper: Bools
     terms: Ints
     mixing: Floats
 
@@ -37,7 +69,10 @@ class PairDesign:
     def predict(self, coef: Floats) -> Floats:
         half = np.zeros((self.attributes.shape[1],) * 2)
         half[*self.terms.T] = self.mixing @ coef
-        return (self.attributes @ (half + half.T) @ self.attributes.T)[self.upper]
+        left, values = self.attributes @ (half + half.T), np.empty(self.shape[0])
+        for band, partners, places in _tiles(len(left)):
+            values[places] = _listed(left[band] @ self.attributes[partners].T, band == partners)
+        return values
 
     def correlate(self, values: Floats) -> Floats:
         return self._sandwich(self.attributes, values)[*self.terms.T] @ self.mixing
@@ -66,20 +101,35 @@ class PairDesign:
 
     def by_node(self, values: Floats) -> Floats:
         """For each node and column, the sum of the column times `values` over the node's pairs."""
-        square, own, (a, b) = self._square(values), self.attributes, self.terms.T
-        others = square @ own + square.T @ own
+        own, others, (a, b) = self.attributes, self._over_partners(self.attributes, values), self.terms.T
         return (own[:, a] * others[:, b] + own[:, b] * others[:, a]) @ self.mixing
 
     def degrees(self, values: Floats) -> Floats:
         """For each node, the sum of `values` over its pairs."""
-        square = self._square(values)
-        return square.sum(0) + square.sum(1)
+        return self._over_partners(np.ones((len(self.attributes), 1)), values)[:, 0]
 
-    def _square(self, values: Floats) -> Floats:
-        square = np.zeros(self.upper.shape)
-        square[self.upper] = values
-        return square
+    def _matrices(self, values: Floats) -> Iterator[tuple[slice, slice, Floats]]:
+        """The tiles of the upper triangular matrix that holds `values`."""
+        for band, partners, places in _tiles(len(self.attributes)):
+            height = band.stop - band.start
+            if band == partners:
+                tile = np.zeros((height, height))
+                tile[_ABOVE[:height, :height]] = values[places]
+            else:
+                tile = values[places].reshape(height, -1)
+            yield band, partners, tile
+
+    def _over_partners(self, sides: Floats, values: Floats) -> Floats:
+        """V sides, where V is the symmetric matrix of `values`."""
+        sums = np.zeros(sides.shape)
+        for band, partners, tile in self._matrices(values):
+            sums[band] += tile @ sides[partners]
+            sums[partners] += tile.T @ sides[band]
+        return sums
 
     def _sandwich(self, sides: Floats, values: Floats) -> Floats:
-        half = (sides.T @ self._square(values)) @ sides
+        """sidesᵀ V sides."""
+        half = np.zeros((sides.shape[1],) * 2)
+        for band, partners, tile in self._matrices(values):
+            half += sides[band].T @ (tile @ sides[partners])
         return half + half.T

@@ -82,6 +82,11 @@ def _split(model: Regression, share: float, rng: np.random.Generator) -> tuple[I
     order = rng.permutation(rows.groups.max() + 1 if isinstance(rows, Clustered) else len(y))
     selects = np.diff(np.floor(share * np.arange(len(order) + 1))) > 0
     if isinstance(rows, Clustered):
+        if rows.dates is not None:
+            raise InputError(
+                "The clusters share noise in time, so no part of them is independent of the rest; use "
+                f"{spell_options(randomize=True)} in place of a split or of cross-validation."
+            )
         if min(selects.sum(), (~selects).sum()) < 3:
             raise InputError(
                 f"Splitting needs 3 clusters in each part; use {spell_options(randomize=True)} instead."

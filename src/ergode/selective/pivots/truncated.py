@@ -37,7 +37,7 @@ class Pivot:
         """The truths under which each tail holds (1 - level)/2.
 
         The search is over the inverse hyperbolic sine of the shift, so an end 10³⁰ standard errors away is
-        found as quickly as a near one.
+        found about as quickly as a near one: by bisection, and then by the Illinois form of regula falsi.
         """
 
         def surplus(place: Floats) -> Floats:
@@ -47,12 +47,19 @@ class Pivot:
 
         low, high = np.full((2, len(self.sd)), -80.0), np.full((2, len(self.sd)), 80.0)
         under, over = np.full_like(low, -1.0), np.full_like(low, 1.0)
-        for step in range(20):
-            share = 0.5 if step < 16 else under / (under - over)
-            place = low + share * (high - low)
+        last = np.zeros_like(low)
+        for step in range(30):
+            if step < 7:
+                place = np.sinh((np.arcsinh(low) + np.arcsinh(high)) / 2)
+            else:
+                place = low + under / (under - over) * (high - low)
             value = surplus(place)
-            low, under = np.where(value < 0, (place, value), (low, under))
-            high, over = np.where(value < 0, (high, over), (place, value))
+            if step >= 7 and ((np.abs(value) < 1e-8) | (np.abs(place) > 70)).all():
+                break
+            # An end that stays twice running has its value halved, so that the next point passes the root.
+            damping, last = np.where((step > 7) & (value * last > 0), 0.5, 1.0), value
+            low, under = np.where(value < 0, (place, value), (low, under * damping))
+            high, over = np.where(value < 0, (high, over * damping), (place, value))
         ends = self.estimate + self.sd * np.sinh(place)
         return ends[0], ends[1]
 

@@ -14,7 +14,11 @@ from ergode.selective.rows.spread import Rows, Spread, overdispersion
 
 @dataclass(frozen=True)
 class Dyads(Rows):
-    """They are taken as independent unless the nodes' degrees vary more than the model allows."""
+    """A coefficient gets the dyadic sandwich wherever that is above the model's variance.
+
+    Hubs show in the degrees, and then raise the penalty too. Hidden communities need not show there, and a
+    test of each sandwich would miss too many of them.
+    """
 
     pairs: PairDesign
     shares_noise = True
@@ -37,14 +41,16 @@ class Dyads(Rows):
         assert isinstance(part, PairDesign)
         mean, weights = family.moments(part.predict(coef))
         spread, residual = Spread.of_model(inverse), y - mean
-        if not self.correlation(residual, weights):
-            return spread
         shares = part.by_node(residual) @ inverse
         covariance = shares.T @ shares - inverse @ part.gram(residual**2) @ inverse
         pulls = (part.by_node(weights) @ inverse) ** 2
         df = np.maximum(pulls.sum(0) ** 2 / np.maximum((pulls**2).sum(0), 1e-300) - 1, 1.0)
-        # Below the model's variance, the sandwich is too noisy to give even a direction.
-        covariance = np.where((covariance.diagonal() > inverse.diagonal())[:, None], covariance, inverse)
-        return spread.raised(
-            covariance, df, ~spread.robust, "The nodes' degrees differ by more than the attributes explain"
+        larger, finding = (
+            covariance.diagonal() > inverse.diagonal(),
+            "Pairs with a node in common may be alike",
         )
+        # Below the model's variance, the sandwich is too noisy to give even a direction.
+        covariance = np.where(larger[:, None], covariance, inverse)
+        if self.correlation(residual, weights):
+            larger[:], finding = True, "The nodes' degrees differ by more than the attributes explain"
+        return spread.raised(covariance, df, larger, finding)

@@ -93,19 +93,23 @@ def read_layout(
     timing = None if time is None else role(time, "time")
     open_to_doubt = [j for j, column in enumerate(columns) if j not in skip | forced]
     dates, ids, units = _not_predictors(columns, open_to_doubt, bool(forced))
-    if find_dependence and grouping is None:
+    if find_dependence:
         clocks = dates or [j for j in open_to_doubt if _counts_time(columns[j])]
         stamps = timing[0] if timing else columns[clocks[0]].values if clocks else None
-        if not units and stamps is not None:
+        if grouping is None and not units and stamps is not None:
             units = _panel_units(columns, [j for j in open_to_doubt if j not in clocks + ids], stamps)
-        if units:
+        if grouping is None and units:
             coarsest = min(units, key=lambda j: len(set(columns[j].values.tolist())))
             grouping = role(names[coarsest], "cluster")
             notes.append(
                 f"{printable(names[coarsest], 80)} seems to say whose row each is, so it gives the clusters "
                 f"and is no predictor; {spell_options(errors='independent')} takes the rows as independent."
             )
-        elif timing is None and stamps is not None and (dates or len(np.unique(stamps)) >= 0.8 * n_rows):
+        if (
+            timing is None
+            and stamps is not None
+            and (dates or grouping or len(np.unique(stamps)) >= 0.8 * n_rows)
+        ):
             with suppress(InputError):
                 timing = as_times(stamps, "time"), names[clocks[0]]
     for reason, places in (("dates", dates), ("ids", [j for j in ids + units if j not in skip])):

@@ -34,16 +34,26 @@ class Sandwich:
 
 
 def jackknife(
-    values: Floats, family: Family, y: Floats, coef: Floats, inverse: Floats, groups: Ints | None
+    values: Floats,
+    family: Family,
+    y: Floats,
+    coef: Floats,
+    inverse: Floats,
+    groups: Ints | None,
+    residual: Floats | None = None,
 ) -> Sandwich:
-    """For the fit `coef` on the columns `values`, with this inverse information. Groups count from 0."""
+    """For the fit `coef` on the columns `values`, with this inverse information. Groups count from 0.
+
+    A `residual` stands in for the fit's own, to give the variance that one part of the noise causes.
+    """
     predictor, size = values @ coef, len(coef)
     mean, weights = family.moments(predictor)
     terms, bread = None, inverse
     if isinstance(family, Cox):
-        terms = family.risk.score_residuals(predictor, values)
+        terms = family.risk.score_residuals(predictor, values) if residual is None else None
         values = values - weights @ values / weights.sum()
         bread = np.linalg.inv((values.T * weights) @ values)
+    residual = y - mean if residual is None else residual
     # In this basis the information is the identity, and `back` turns a score into a change of the fit.
     roots, vectors = np.linalg.eigh(bread)
     roots = np.sqrt(np.maximum(roots, 1e-15 * roots[-1]))
@@ -52,7 +62,7 @@ def jackknife(
     for rows in _batches(groups, len(y), size):
         turned = (values[rows.ravel()] @ basis).reshape(*rows.shape, size)
         if terms is None:
-            score = np.einsum("gm,gmk->gk", y[rows] - mean[rows], turned)
+            score = np.einsum("gm,gmk->gk", residual[rows], turned)
         else:
             score = terms[rows].sum(1) @ basis
         turned *= np.sqrt(weights[rows])[..., None]

@@ -19,12 +19,13 @@ from ergode.selective.lasso.design import Matrix
 from ergode.selective.lasso.identifiers import FEWEST_GROUPS
 from ergode.selective.lasso.noise import stepwise
 from ergode.selective.rows.autocorrelation import Whitener, lag_scores, memory, serial_pvalue
+from ergode.selective.rows.layout import Layout
 from ergode.selective.rows.sorting import PERSISTS, only_rises_or_falls, sort_keys, sorted_runs, wander
-from ergode.selective.rows.spread import Clustered, Unequal
+from ergode.selective.rows.spread import Clustered, Rows, Unequal
 from ergode.selective.sample import Sample
 from ergode.selective.selection import Regression, select
 
-FEWEST_ROWS = 15
+FEWEST_ROWS, _FEWEST_RUNS = 15, 5
 # The levels of the tests of the noise and of the columns. Independent rows must fail both to be treated.
 _LEVEL, _PERSISTENT = 0.05, 0.005
 _ENOUGH_BLOCKS, _WAVES = 10, 4
@@ -49,7 +50,28 @@ class Treatment:
     doubtful: bool = False
 
 
-def serial_treatment(sample: Sample, model: Regression, times: Floats | None, clock: str) -> Treatment:
+def treat_rows(sample: Sample, layout: Layout, errors: str, sigma: float | None = None) -> Treatment:
+    """The regression that allows for the dependence that the layout names or the rows show."""
+    if layout.groups is not None:
+        return _in_clusters(sample, sample.regression(Clustered(layout.groups)), layout)
+    model = sample.regression(Rows() if errors == "classical" else Unequal(), sigma)
+    return _serial(sample, model, layout.times, layout.clock) if errors == "auto" else Treatment(model)
+
+
+def _in_clusters(sample: Sample, model: Regression, layout: Layout) -> Treatment:
+    """Known clusters, crossed with stretches of time if they share shocks, as the units of a panel do."""
+    assert layout.groups is not None
+    words = f"{layout.groups.max() + 1:,} clusters" + f", by {printable(layout.cluster, 80)}" * bool(
+        layout.cluster
+    )
+    if layout.times is not None and layout.times.max() + 1 >= _FEWEST_RUNS:
+        found = _untransformed(sample, model, layout.times.astype(np.intp), layout.clock, False)
+        if found is not None:
+            return replace(found, words=f"{words}, and {found.words}")
+    return Treatment(model, words)
+
+
+def _serial(sample: Sample, model: Regression, times: Floats | None, clock: str) -> Treatment:
     """`model` is the sample's own regression, and `clock` is what messages call the `times`."""
     if len(sample.y) < FEWEST_ROWS:
         return Treatment(model)
@@ -86,29 +108,46 @@ def _along_the_rows(sample: Sample, model: Regression) -> Treatment | None:
         sample = sample.take(np.lexsort([np.random.default_rng(0).random(len(runs)), runs]))
         model = sample.regression(model.rows)
     found = _in_order(sample, model, "the rows", False)
-    return found and (_in_runs(sample, model) or found)
+    return _in_runs(sample, model, found is not None) or found
 
 
-def _in_runs(sample: Sample, model: Regression) -> Treatment | None:
-    """Clusters that nobody named: runs of rows in which a column is constant, and which are independent."""
+def _in_runs(sample: Sample, model: Regression, dependent: bool) -> Treatment | None:
+    """Clusters that nobody named: runs of rows in which a column is constant, and which are independent.
+
+    Many runs count only if neighbouring rows were found `dependent`. The columns can absorb all the noise
+    of a few runs, so that no test shows it. Those count unless they are a sorting or parts of a series.
+    """
     design, kept = model.problem.design, model.problem.kept
     assert isinstance(design, Matrix)
     for j in kept[np.argsort(-lag_scores(design, len(kept)))[:20]]:
         values = sample.columns(j[None])[:, 0]
-        runs = np.append(0, np.diff(values) != 0).cumsum()
-        count = int(runs[-1]) + 1
+        steps = np.diff(values)
+        runs = np.append(0, steps != 0).cumsum()
+        if not _FEWEST_RUNS <= (count := int(runs[-1]) + 1) <= len(values) / 2:
+            continue
         # A property of the cluster has a new value in nearly every run, unlike an indicator or a score.
-        if FEWEST_ROWS <= count <= min(len(values) / 2, 1.5 * len(np.unique(values))):
+        distinct = len(np.unique(values))
+        if count >= FEWEST_ROWS:
+            grouped = dependent and count <= 1.5 * distinct
+        else:
+            unsorted = count == distinct and not only_rises_or_falls(steps)
+            grouped = unsorted and serial_pvalue(_within(model.y, runs)) > _PERSISTENT
+        if grouped:
             name = printable(sample.names[j], 80)
             return _as_clusters(model, runs, f"with the same {name}", name)
     return None
+
+
+def _within(values: Floats, groups: Ints) -> Floats:
+    """The values less the means of their groups."""
+    return values - (np.bincount(groups, values) / np.bincount(groups))[groups]
 
 
 def _as_clusters(model: Regression, runs: Ints, which: str, by: str) -> Treatment | None:
     """None if neighbouring runs are alike."""
     if serial_pvalue(np.bincount(runs, model.y) / np.bincount(runs)) < _LEVEL:
         return None
-    note = f"Runs of rows {which} share noise, so they were taken as clusters. {_unless()}"
+    note = f"Runs of rows {which} may share noise, so they were taken as clusters. {_unless()}"
     return Treatment(replace(model, rows=Clustered(runs)), f"{runs[-1] + 1:,} clusters, by {by}", (note,))
 
 
@@ -203,7 +242,9 @@ def _filtered(sample: Sample, whitener: Whitener) -> Sample:
     values = whitener(sample.values)
     if isinstance(values, np.ndarray) and whitener.differenced:
         # The differences of a trend are constant but for rounding.
-        values = np.where(np.ptp(values, axis=0) > 1e-10 * np.ptp(sample.values, axis=0), values, 0.0)
+        rounding = 1e-10 * np.abs(sample.values[-1] - sample.values[0])
+        suspects = np.flatnonzero(np.abs(values[-1] - values[0]) <= rounding)
+        values[:, suspects[np.ptp(values[:, suspects], axis=0) <= rounding[suspects]]] = 0.0
     return replace(sample, values=values, y=whitener(sample.y))
 
 
@@ -225,7 +266,7 @@ def _untransformed(
     Stretches of time serve as clusters, each four times as long as the noise's memory. That leaves the
     estimates as they are, but where the memory is too long for it the past has to enter the model.
     """
-    single, kept = codes.max() + 1 == len(codes), model.problem.kept
+    single, kept = codes.max() + 1 == len(codes) and not model.rows.shares_noise, model.problem.kept
     keys = sort_keys(sample, model) if in_order else np.zeros_like(sample.free)
     drift, pvalue = _drift(model, np.flatnonzero(keys[kept]), codes)
     if pvalue < _LEVEL:
@@ -247,14 +288,26 @@ def _untransformed(
 
 def _for_drift(sample: Sample, model: Regression, codes: Ints, clock: str, drift: Floats) -> Treatment:
     count = int(np.clip(len(drift) / (4 * memory(drift)), 4, 40))
+    if isinstance(model.rows, Clustered):
+        # The shocks are only a part of the variance here, so shorter stretches are safe.
+        count = min(2 * count, len(drift))
+        note = (
+            f"Rows that are close along {clock} share noise across clusters, so the standard errors are "
+            f"clustered by {count} stretches of time too."
+        )
+        crossed = replace(model, rows=replace(model.rows, dates=codes, periods=codes * count // len(drift)))
+        return Treatment(crossed, f"{count} stretches of {clock}", (note,))
     if len(drift) == len(codes) and count < _ENOUGH_BLOCKS:
         return _given_the_past(sample, model, clock)
     note = (
         f"Rows that are close along {clock} share noise, so {count} stretches of them were taken as "
         f"clusters. {_unless()}"
     )
-    rows = Clustered(codes * count // len(drift))
-    return Treatment(replace(model, rows=rows), f"{count} clusters, along {clock}", (note,))
+    return Treatment(
+        replace(model, rows=Clustered(codes * count // len(drift))),
+        f"{count} clusters, along {clock}",
+        (note,),
+    )
 
 
 def _drift(model: Regression, columns: Ints, codes: Ints) -> tuple[Floats, float]:
@@ -262,10 +315,13 @@ def _drift(model: Regression, columns: Ints, codes: Ints) -> tuple[Floats, float
     problem, family = model.problem, model.family
     columns = problem.with_intercept(np.union1d(columns, problem.support(model.start)))
     predictor = problem.design.take(columns).predict(model.fit_on(columns, model.start).coef)
-    residual = model.y - family.moments(predictor)[0]
+    residual: Floats = model.y - family.moments(predictor)[0]
+    groups = model.rows.groups if isinstance(model.rows, Clustered) else None
+    # The clusters' own levels are allowed for already, and would only hide a shock that they share.
+    residual, spent = (residual, 0) if groups is None else (_within(residual, groups), int(groups.max()))
     sums = np.bincount(codes, residual) / np.sqrt(np.bincount(codes))
-    between, within, pvalue = len(sums) - 1, len(codes) - len(sums), serial_pvalue(sums)
-    if within and (rest := residual @ residual - sums @ sums) > 0:
+    between, within, pvalue = len(sums) - 1, len(codes) - len(sums) - spent, serial_pvalue(sums)
+    if within > 0 and (rest := residual @ residual - sums @ sums) > 0:
         pvalue = 2 * min(pvalue, fdtrc(between, within, sums @ sums / between / (rest / within)))
     return sums, pvalue
 

@@ -158,9 +158,15 @@ class Unequal(Rows):
 
 @dataclass(frozen=True)
 class Clustered(Rows):
-    """Independent clusters, counted from 0 in `groups`, within which the noise may depend in any way."""
+    """Independent clusters, counted from 0 in `groups`, within which the noise may depend in any way.
+
+    With `dates`, all rows of a date also share a shock, and only the shocks of different `periods` are
+    independent. Their variance is added, as in Cameron, Gelbach and Miller's two-way clustering.
+    """
 
     groups: Ints
+    dates: Ints | None = None
+    periods: Ints | None = None
     shares_noise = True
 
     def take(self, rows: Ints) -> "Clustered":
@@ -175,7 +181,17 @@ class Clustered(Rows):
         assert isinstance(part, Matrix)
         found = jackknife(part.dense(), family, y, coef, inverse, self.groups)
         spread = super().spread(part, family, y, coef, inverse, scale)
-        return spread.raised(found.covariance, found.df, ~spread.robust, "Rows may share noise")
+        spread = spread.raised(found.covariance, found.df, ~spread.robust, "Rows may share noise")
+        if self.dates is None:
+            return spread
+        # Only what the rows of a date have in common counts, so a column that does not vary with the date,
+        # such as a patient's treatment, keeps its variance.
+        mean, weights = family.moments(part.predict(coef))
+        shocks = np.bincount(self.dates, y - mean) / np.maximum(np.bincount(self.dates, weights), 1e-200)
+        shared = jackknife(part.dense(), family, y, coef, inverse, self.periods, weights * shocks[self.dates])
+        own, added = spread.sd**2, shared.covariance.diagonal()
+        df = (own + added) ** 2 / (own**2 / spread.df + added**2 / shared.df)
+        return replace(spread, covariance=spread.covariance + shared.covariance, df=df)
 
     def correlation(self, residual: Floats, weights: Floats) -> float:
         sums, roots = (np.bincount(self.groups, terms) for terms in (residual, np.sqrt(weights)))

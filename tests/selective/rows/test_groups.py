@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from ergode.core.errors import InputError
+from ergode.selective import lasso_inference, sigle_test
+
+UNIT, YEAR = np.divmod(np.arange(600), 20)
+
+
+def panel(seed):
+    rng = np.random.default_rng(seed)
+    both = rng.normal(size=(600, 6)) + rng.normal(size=(30, 6))[UNIT] + rng.normal(size=(20, 6))[YEAR]
+    return both[:, 1:], both[:, 0]
+
+
+def test_shocks_that_a_panel_shares_make_no_false_findings():
+    one_way, two_way = (
+        np.concatenate([lasso_inference(*panel(s), cluster=UNIT, time=time).pvalue for s in range(100)])
+        < 0.05
+        for time in (None, YEAR)
+    )
+    assert two_way.mean() < 0.08 < 0.13 < one_way.mean()
+
+
+def test_a_treatment_that_never_changes_keeps_its_standard_error():
+    X, y = {"treated": UNIT % 2}, panel(0)[1] + 3 * (UNIT % 2)
+    one_way, two_way = (lasso_inference(X, y, cluster=UNIT, time=time) for time in (None, YEAR))
+    assert "stretches" in two_way.rows
+    assert_allclose(two_way.confidence_interval(), one_way.confidence_interval(), 1e-5)
+    with pytest.raises(InputError, match="randomize"):
+        lasso_inference(X, y, cluster=UNIT, time=YEAR, split=0.5)
+
+
+def test_a_few_unnamed_clusters_with_columns_of_their_own_make_no_false_findings():
+    site, pvalues = np.arange(200) // 20, []
+    for seed in range(80):
+        rng = np.random.default_rng(seed)
+        both = rng.normal(size=(10, 7))[site]
+        pvalues += list(lasso_inference(both[:, 1:], both[:, 0] + rng.normal(size=200)).pvalue)
+    assert np.mean(np.array(pvalues) < 0.05) < 0.1
+
+
+def test_a_few_sorted_doses_are_no_clusters():
+    dose = np.arange(120) // 15
+    y = 0.2 * dose + np.random.default_rng(0).normal(size=120)
+    assert lasso_inference({"dose": dose**1.5}, y).rows == "independent"
+
+
+def test_the_joint_test_refuses_dependent_rows_unless_told():
+    rng = np.random.default_rng(0)
+    walks = rng.normal(size=(200, 4)).cumsum(0)
+    X, y = walks[:, 1:], walks[:, 0] + rng.logistic(size=200) > walks[:, 0].mean()
+    with pytest.raises(InputError, match="needs independent rows"):
+        sigle_test(X, y)
+    assert sigle_test(X, y, rng=0, n_resamples=19, errors="independent").names
