@@ -34,10 +34,11 @@ def positions(rgg: "MarkovRGG", ax: Axes | None = None, *, last: int = PATH) -> 
         The number of arrivals on the path. A graph without an order has no path.
     """
     check_count(last, "last", 2**62)
-    ax, n = or_current(ax), len(rgg.positions_)
+    placed = rgg.positions_[~np.isnan(rgg.positions_[:, 0])]
+    ax, n = or_current(ax), len(placed)
     shown = np.linspace(0, n - 1, min(n, MOST_DOTS)).round().astype(int)
     path = np.arange(max(n - min(last, MOST_DOTS), 0), n)
-    points = rgg.positions_[np.r_[shown, path]]
+    points = placed[np.r_[shown, path]]
     if rgg.dimension_ == 2:
         turns = points @ [1, 1j]
         angles = np.angle(turns / turns[-1], deg=True)

@@ -14,6 +14,8 @@ from ergode.networks.evaluation.replay import Replay
 from ergode.networks.rgg import THESIS_PAIRS, heaviside, posterior_links, rayleigh, rising_latitude
 from ergode.networks.rgg.forecast import GeometricForecaster
 from ergode.networks.rgg.jumps import jump_test
+from ergode.networks.rgg.walk import mean_jump
+from ergode.report import rgg_report
 
 GRID = np.linspace(-1, 1, 2001)[1:-1]
 
@@ -189,6 +191,21 @@ def test_nodes_without_a_link_do_not_bend_the_fit():
     rgg = MarkovRGG().fit(block_diag([adjacency, np.zeros((30, 30))]))
     assert rgg.envelope_([0.5, 0.9]).min() > 0.98 and len(rgg.jumps_) == 299
     assert rgg.predict_links()[300:].max() < 0.01 and rgg.dynamics_test().pvalue > 0.01
+    assert np.isnan(rgg.positions_[300:]).all() and np.isfinite(rgg.positions_[:300]).all()
+    assert rgg.link_probability(np.arange(30), np.arange(300, 330)).max() < 0.01
+    assert "nan°" not in rgg_report(rgg)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_dimension_that_the_noise_cuts_short_is_flagged_and_the_jumps_are_corrected(seed):
+    def latitude(r):
+        return np.exp(5 * (r - 1)) * np.sqrt(1 - r**2)
+
+    drawn = simulate_rgg(1000, 4, rayleigh(0.5, 1), latitude, sparsity=0.1, rng=seed)
+    rgg = MarkovRGG().fit(drawn.graph)
+    assert rgg.dimension_ == 4 or not rgg.isolated_
+    assert rgg.jumps_.mean() < 0.6
+    assert abs(mean_jump(rgg.positions_, drawn.graph.breaks) - drawn.jumps.mean()) < 0.1
 
 
 @pytest.mark.parametrize(("n", "d", "threshold"), [(600, 2, 0.98), (1200, 3, 0.95)])

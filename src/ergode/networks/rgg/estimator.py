@@ -57,7 +57,7 @@ class MarkovRGG(GraphEstimator):
     dimension_ : int
     positions_ : array of shape (n_nodes, dimension_)
         Unit vectors, known up to a rotation or a reflection of them all. They have not seen the order.
-        Those of nodes without a link are random, and take no part in the jumps.
+        Those of nodes without a link are NaN, and take no part in the jumps.
     activity_ : array of shape (n_nodes,)
         The a_i; all 0 unless nodes differ in degree by more than their positions explain.
     scale_identified_ : bool
@@ -65,7 +65,8 @@ class MarkovRGG(GraphEstimator):
         factor, and so are the scales of `envelope_`, `latitude_` and `jumps_`.
     envelope_, latitude_ : callables on [-1, 1]
         The envelope is that of nodes of activity 0, and is NaN at angles that no two nodes reach. For a graph
-        without an order, the latitude is that of independent uniform points.
+        without an order, the latitude is that of independent uniform points. Both describe the fitted
+        positions, so noise in those draws the latitude towards that of independent points.
     spectral_gap_ : float
         The absolute spectral gap of the walk: 1 for independent points, near 0 for a slow one. It is NaN
         without an order, without the scale, or if the nodes cluster in a way that no such walk explains.
@@ -140,13 +141,15 @@ class MarkovRGG(GraphEstimator):
         linked = np.diff(self.graph_.adjacency.indptr) > 0
         places = [place[str(node)] for node in self.graph_.nodes[linked].tolist()]
         if self.fit(graph).dimension_ == old.shape[1]:
-            self.positions_ = self.positions_ @ orthogonal_procrustes(self.positions_[places], old[linked])[0]
+            turn = orthogonal_procrustes(np.nan_to_num(self.positions_[places]), old[linked])[0]
+            self.positions_ = self.positions_ @ turn
         return self
 
     def _keep(self, found: Geometry, graph: GrowingGraph) -> None:
         fit, linked = found.embedding, np.flatnonzero(np.diff(graph.adjacency.indptr))
         self._layout: Layout | None = fit if isinstance(fit, Layout) else None
         self.positions_, self.converged_ = normalised(fit.positions.astype(np.float64)), fit.converged
+        self.positions_[np.diff(graph.adjacency.indptr) == 0] = np.nan
         self.activity_ = fit.activity if isinstance(fit, Layout) else np.zeros(graph.n_nodes)
         self.envelope_: sphere.Zonal = fit.seen_envelope(linked) if isinstance(fit, Layout) else fit.envelope
         self.jumps_ = jumps_of(self.positions_, linked_steps(graph).breaks)
@@ -215,11 +218,12 @@ class MarkovRGG(GraphEstimator):
         """The probability of a link for each of some pairs of fitted nodes, by their ids."""
         check_is_fitted(self)
         first, second = self.graph_.pair_positions(source, target)
-        if self._layout:
-            return self._layout.chances(first, second)
-        return np.asarray(
-            self.envelope_(np.einsum("ij,ij->i", self.positions_[first], self.positions_[second]))
+        products = np.einsum("ij,ij->i", self.positions_[first], self.positions_[second])
+        chances = (
+            self._layout.chances(first, second) if self._layout else self.envelope_(np.nan_to_num(products))
         )
+        # As in `predict_links`, a node without a link gets the chance of one link in as many tries.
+        return np.where(np.isnan(products), 1 / self.graph_.n_nodes, chances)
 
     def dynamics_test(self, n_resamples: int | None = None) -> JumpTest:
         """Test whether consecutive arrivals lie otherwise to each other than any two nodes do.

@@ -79,7 +79,8 @@ def jump_test(
     null, nan = null_orders.null_in_words(graph, "positions"), float("nan")
     if reason := null_orders.why_untestable(graph):
         return JumpTest(nan, nan, nan, nan, nan, 0, null, reason)
-    drawn = positions[rng.integers(len(positions), size=50_000)]
+    linked = np.flatnonzero(np.diff(graph.adjacency.indptr))
+    drawn = positions[linked[rng.integers(len(linked), size=50_000)]]
     bounds = np.quantile(jumps_of(drawn, np.zeros(len(drawn), np.bool_)), np.arange(1, _BINS) / _BINS)
 
     def measure(sequence: Floats, breaks: Bools) -> Floats:

@@ -8,7 +8,8 @@ import numpy as np
 from ergode.core.stats.sphere import uniform_latitude
 from ergode.core.summary import ALPHA, Summary, percent, pvalue_in_words
 from ergode.core.types import Floats
-from ergode.networks.rgg.jumps import JumpTest
+from ergode.networks.rgg.jumps import JumpTest, linked_steps
+from ergode.networks.rgg.walk import mean_jump
 from ergode.networks.summary import (
     NOT_WHY,
     graph_facts,
@@ -63,6 +64,21 @@ def jumps_in_words(rgg: "MarkovRGG") -> str:
             f"the median jump from one arrival to the next is {middle / max(apart, 1e-9):.2g} times the "
             "median distance between two nodes"
         )
+    if np.isfinite(rgg.spectral_gap_) and rgg.method == "likelihood":
+        linked = np.diff(rgg.graph_.adjacency.indptr) > 0
+        fitted, clean = np.degrees(
+            np.arccos(
+                [
+                    rgg.jumps_.mean(),
+                    mean_jump(rgg.positions_[linked], linked_steps(rgg.graph_).breaks[linked]),
+                ]
+            )
+        )
+        if abs(fitted - clean) >= 1:
+            return (
+                f"a typical jump from one arrival to the next is {clean:.0f}°, which noise in the fitted "
+                f"positions blurs to {fitted:.0f}°; the median between any two nodes is {apart:.0f}°"
+            )
     return (
         f"the median jump from one arrival to the next is {middle:.0f}°, and half lie between {low:.0f}° and "
         f"{high:.0f}°; the median between any two nodes is {apart:.0f}°"
@@ -82,6 +98,8 @@ def gap_in_words(rgg: "MarkovRGG") -> str:
 def summarize(rgg: "MarkovRGG", test: JumpTest | None, steps: int = 1) -> Summary:
     """The verdict, the main figures and the cautions. Without a `test`, nothing is claimed of the order."""
     how = "chosen from the data" if rgg.dimension == "auto" else "as asked"
+    if rgg.dimension == "auto" and not rgg.isolated_:
+        how += " as the best fit; the links do not establish the true dimension"
     facts = [
         *graph_facts(rgg.graph_),
         ("Dimension", f"{rgg.dimension_}, {how}"),

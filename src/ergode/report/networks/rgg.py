@@ -168,8 +168,11 @@ def _spectrum(rgg: "MarkovRGG") -> Section:
 
 
 def _next_links(rgg: "MarkovRGG", steps: int) -> Section:
+    last = rgg.positions_[~np.isnan(rgg.positions_[:, 0])][-1]
+
     def angle(i: int) -> str:
-        return f"{np.degrees(np.arccos(np.clip(rgg.positions_[i] @ rgg.positions_[-1], -1, 1))):.0f}°"
+        degrees = np.degrees(np.arccos(np.clip(rgg.positions_[i] @ last, -1, 1)))
+        return "unknown" if np.isnan(degrees) else f"{degrees:.0f}°"
 
     ahead = steps if has_jumps(rgg) else None
     heading = "Angle from the last arrival" + ", as drawn" * (not rgg.scale_identified_)

@@ -110,13 +110,18 @@ def _unevenly(
     # With the envelope fixed, the held-out pairs may now place the nodes too.
     layout = descended(judged if layout is best else refined(layout, *trials, 4), every)
     spread = np.linalg.eigvalsh(np.cov(layout.positions.T))
-    isolated = curved and spread[0] > 0.75 / d and _is_group(values, window)
+    isolated = curved and spread[0] > 0.75 / d and _is_group(values, window, len(vectors))
     return Geometry(layout, values, window, bool(isolated), curved)
 
 
-def _is_group(values: Floats, window: range) -> bool:
+def _is_group(values: Floats, window: range, n_nodes: int) -> bool:
+    """Whether the eigenvalues are alike, stand apart, and are too strong for one more to hide in noise.
+
+    Those of one harmonic differ by the sampling of the positions, each by about one part in √n.
+    """
     sizes = np.abs(values[window])
-    return bool(isolation(values, window) > 1 and sizes.max() < 1.5 * sizes.min())
+    clear = sizes.min() * (1 - 3 / np.sqrt(n_nodes)) - np.ptp(sizes) > noise_edge(n_nodes)
+    return bool(clear and isolation(values, window) > 1 and sizes.max() < 1.5 * sizes.min())
 
 
 def _evenly(
@@ -179,7 +184,9 @@ def _by_spectrum(
     if dimension is not None and start.positions.shape[1] != dimension:
         start = _of_dimension(pairs, values, vectors, dimension, rng)
         embedding = embed(pairs, start.positions, rng)
-    return Geometry(embedding, values, start.window, not start.patch and _is_group(values, start.window))
+    return Geometry(
+        embedding, values, start.window, not start.patch and _is_group(values, start.window, len(vectors))
+    )
 
 
 def _first_start(pairs: Pairs, values: Floats, vectors: Floats, rng: np.random.Generator) -> Start:
