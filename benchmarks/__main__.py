@@ -31,7 +31,6 @@ SHARED = (
     "prediction",
     *(f"forecast.{name}" for name in ("events", "horizon", "volume", "newcomers")),
     "published",
-    "reliable",
     "geometry",
     "walks",
     "curves",

@@ -1,93 +1,128 @@
-"""The geometric model: errors beside the published procedure, a sparse graph, dimension and power."""
-
-import sys
-import tempfile
-from pathlib import Path
+"""The geometric model on evenly spread nodes: its errors beside other estimators', and its dimension."""
 
 import numpy as np
-from joblib import Parallel, delayed
-from scipy.sparse import save_npz
+from scipy.optimize import minimize
+from scipy.sparse import csr_matrix
+from scipy.special import expit
 
-from benchmarks.common import row, table, timed
-from benchmarks.speed import measure
-from ergode.core.stats.sphere import uniform_latitude
+from benchmarks.common import row, table
+from benchmarks.walks import slow_latitude
+from ergode.core.stats.sphere import spectral_gap, uniform_latitude
 from ergode.networks import MarkovRGG, NoGeometryError, simulate_rgg
-from ergode.networks.rgg import THESIS_PAIRS, posterior_links
+from ergode.networks.rgg import THESIS_PAIRS, posterior_links, rayleigh
 from ergode.networks.sbm import link_risk
 
 GRID = np.linspace(-1, 1, 4001)[1:-1]
 CASES = {f"pair {i + 1}": (1500, 4, *pair) for i, pair in enumerate(THESIS_PAIRS)}
-CASES["1{t ≤ 0}, d=3, n=600"] = (600, 3, lambda t: 1.0 * (t <= 0), THESIS_PAIRS[0][1])
-SPARSE = """
-import sys, time, numpy as np, scipy.sparse
-from ergode.networks import MarkovRGG
-adjacency, positions = scipy.sparse.load_npz(sys.argv[1]), np.load(sys.argv[2])
-start = time.perf_counter()
-rgg = MarkovRGG().fit(adjacency)
-errors = rgg.jumps_ - (positions[1:] * positions[:-1]).sum(1)
-print(time.perf_counter() - start, rgg.dimension_, np.sqrt(np.mean(errors**2)))
-"""
+CASES["links beyond a right angle"] = (600, 3, lambda t: 1.0 * (t <= 0), THESIS_PAIRS[0][1])
 
 
-def errors(case, rgg, drawn):
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def embed_by_sknetwork(graph, d=4):
+    from sknetwork.embedding import Spectral
+
+    return unit(Spectral(d).fit_transform(csr_matrix(graph.adjacency)))
+
+
+def likelihood_by_scipy(graph, d=4):
+    """Maximum likelihood for log-odds a + b⟨xᵢ, xⱼ⟩ on the sphere, by L-BFGS from the spectral embedding."""
+    links, n = graph.adjacency.toarray(), graph.n_nodes
+
+    def loss(flat):
+        (level, slope), raw = flat[:2] / np.sqrt(n), flat[2:].reshape(n, d)
+        points = unit(raw)
+        products = points @ points.T
+        odds = level + slope * products
+        np.fill_diagonal(odds, -50)
+        excess = expit(odds) - links
+        pull = slope * excess @ points
+        pull = (pull - points * (pull * points).sum(1, keepdims=True)) / (raw * points).sum(1, keepdims=True)
+        ends = np.array([excess.sum(), np.vdot(excess, products)]) / 2 / np.sqrt(n)
+        return (np.logaddexp(0, odds).sum() - np.vdot(links, odds)) / 2, np.append(ends, pull)
+
+    start = np.append(np.sqrt(n) * np.array([np.log(links.mean()), 1]), embed_by_sknetwork(graph, d))
+    fit = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-4})
+    return unit(fit.x[2:].reshape(n, d))
+
+
+def _jump_error(jumps, drawn):
+    return np.sqrt(np.mean((jumps - (drawn.positions[1:] * drawn.positions[:-1]).sum(1)) ** 2))
+
+
+def _errors(case, rgg, drawn):
     _, d, envelope, latitude = case
     truth = posterior_links(drawn.positions, envelope, latitude)
     return (
+        _jump_error(rgg.jumps_, drawn),
         np.sqrt(np.average((rgg.envelope_(GRID) - envelope(GRID)) ** 2, weights=uniform_latitude(GRID, d))),
-        np.sqrt(np.mean((rgg.jumps_ - (drawn.positions[1:] * drawn.positions[:-1]).sum(1)) ** 2)),
         np.sqrt(2 * np.mean((rgg.latitude_(GRID) - latitude(GRID)) ** 2)),
         link_risk(rgg.predict_links() >= 0.5, truth) - link_risk(truth >= 0.5, truth),
     )
 
 
-def finds_dimension(d, seed):
+def _accuracy(seed, n_graphs=5):
+    columns = "model", "estimator", "jumps", "envelope", "latitude", "risk above the best possible"
+    table(f"Mean errors in {n_graphs} graphs", *columns)
+    for name, case in CASES.items():
+        graphs = [simulate_rgg(*case, rng=seed + i) for i in range(n_graphs)]
+        for label, rgg in ("default", MarkovRGG(n_jobs=1)), ("published", MarkovRGG(case[1], "spectral")):
+            means = np.mean([_errors(case, rgg.fit(drawn.graph), drawn) for drawn in graphs], 0)
+            row(name, label, *(f"{mean:.3f}" for mean in means))
+        for label, peer in (
+            ("spectral embedding", embed_by_sknetwork),
+            ("SciPy's L-BFGS", likelihood_by_scipy),
+        ):
+            fits = [peer(drawn.graph, case[1]) for drawn in graphs]
+            errors = [
+                _jump_error((x[1:] * x[:-1]).sum(1), drawn) for x, drawn in zip(fits, graphs, strict=True)
+            ]
+            row(name, label, f"{np.mean(errors):.3f}", "", "", "")
+
+
+def _fit(*model, **options):
     try:
-        return (
-            MarkovRGG(n_jobs=1).fit(simulate_rgg(1500, d, *THESIS_PAIRS[seed % 3], rng=seed).graph).dimension_
-            == d
-        )
+        return MarkovRGG(n_jobs=1).fit(simulate_rgg(*model, **options).graph)
     except NoGeometryError:
-        return False
+        return None
 
 
-def rejects(seed):
-    rng = np.random.default_rng(seed)
-    graph = simulate_rgg(500, 4, *THESIS_PAIRS[0], rng=rng).graph
-    return MarkovRGG(random_state=rng, n_jobs=1).fit(graph).dynamics_test(199).pvalue <= 0.05
+def _dimension(seed, n_graphs=9):
+    table(f"Right dimension in {n_graphs} graphs of the three pairs", *(f"d = {d}" for d in range(2, 9)))
+    fits = {
+        d: [_fit(1500, d, *THESIS_PAIRS[i % 3], rng=seed + i) for i in range(n_graphs)] for d in range(2, 9)
+    }
+    row(*(sum(rgg is not None and rgg.dimension_ == d for rgg in found) for d, found in fits.items()))
 
 
-def count(function, times, seed, *arguments):
-    return sum(Parallel(-1)(delayed(function)(*arguments, seed + i) for i in range(times)))
+def _weak_signal(seed, n_graphs=20):
+    columns = "refused", "right dimension", "wrong and flagged", "wrong and not flagged", "gap over the truth"
+    table(f"A fading signal, {n_graphs} graphs a row", "dimension", "sparsity", *columns)
+    for d, sparsity in (4, 0.2), (4, 0.12), (4, 0.09), (6, 0.4), (6, 0.22):
+        latitude = slow_latitude(0.3, d)
+        fits = [
+            _fit(1000, d, rayleigh(0.5, 1), latitude, sparsity=sparsity, rng=seed + i)
+            for i in range(n_graphs)
+        ]
+        fits = [rgg for rgg in fits if rgg is not None]
+        wrong = [rgg.isolated_ for rgg in fits if rgg.dimension_ != d]
+        ratios = [
+            rgg.spectral_gap_ / spectral_gap(latitude, d) for rgg in fits if np.isfinite(rgg.spectral_gap_)
+        ]
+        spread = f"{min(ratios):.2f} to {max(ratios):.2f}" if ratios else ""
+        row(
+            d,
+            sparsity,
+            n_graphs - len(fits),
+            len(fits) - len(wrong),
+            len(wrong) - sum(wrong),
+            sum(wrong),
+            spread,
+        )
 
 
 def run(seed):
-    MarkovRGG().fit(simulate_rgg(*CASES["pair 1"], rng=0).graph)  # compiles
-    columns = "case", "method", "envelope", "jumps", "latitude", "risk above Bayes", "seconds"
-    table("Errors over 10 graphs (the published procedure is told the dimension)", *columns)
-    for name, case in CASES.items():
-        graphs = [simulate_rgg(*case, rng=seed + i) for i in range(10)]
-        for method, dimension in (("likelihood", "auto"), ("spectral", case[1])):
-            runs = []
-            for drawn in graphs:
-                rgg, seconds = timed(MarkovRGG(dimension, method).fit, drawn.graph)
-                runs.append((*errors(case, rgg, drawn), seconds))
-            *means, seconds = np.mean(runs, 0)
-            row(name, method, *(f"{mean:.3f}" for mean in means), f"{seconds:.2f}")
-
-    table("n=100,000 with mean degree 100, d=4", "case", "seconds", "peak GB", "dimension", "jumps")
-    with tempfile.TemporaryDirectory() as folder:
-        paths = Path(folder, "graph.npz"), Path(folder, "positions.npy")
-        for place, (envelope, latitude) in enumerate(THESIS_PAIRS, 1):
-            sparsity = 1e-3 / np.average(envelope(GRID), weights=uniform_latitude(GRID, 4))
-            drawn = simulate_rgg(100_000, 4, envelope, latitude, sparsity=sparsity, rng=seed)
-            save_npz(paths[0], drawn.graph.adjacency, compressed=False)
-            np.save(paths[1], drawn.positions)
-            output, _, memory = measure(sys.executable, "-c", SPARSE, *paths)
-            seconds, dimension, error = map(float, output.split()[:3])
-            row(f"pair {place}", f"{seconds:.1f}", f"{memory:.2f}", int(dimension), f"{error:.3f}")
-
-    table("Right dimension in 20 graphs of the three pairs, n=1,500", *(f"d={d}" for d in range(2, 9)))
-    row(*(count(finds_dimension, 20, seed, d) for d in range(2, 9)))
-
-    table("Power at 5%", "case", "graphs", "rejected")
-    row("pair 1, d=4, n=500", 100, f"{count(rejects, 100, seed)}%")
+    for part in (_accuracy, _dimension, _weak_signal):
+        part(seed)

@@ -1,6 +1,5 @@
-"""Inference after the lasso: what the corrections buy, and the joint test's power and speed."""
+"""Inference after the lasso: what the corrections buy, and the joint test's power."""
 
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,7 @@ from scipy import stats
 
 from benchmarks.common import row, table
 from ergode.core.stats.families import family_named
-from ergode.selective import lasso_inference, link_inference, sigle_test
+from ergode.selective import lasso_inference, sigle_test
 from ergode.selective.lasso.design import Matrix
 from ergode.selective.lasso.solver import match_moments
 
@@ -163,37 +162,19 @@ def _peer(seed):
 
 
 def _joint(seed):
-    table("The joint test", "model", "intercept", "power at 5%", "steps a second")
+    table("Power of the joint test", "model", "intercept", "power at 5%")
     signal = Model(100, 50, (1, 1), "logistic")
-    sigle_test(*signal.draw(seed)[:2], 8, model="selected", n_steps=999)
     for model in ("saturated", "selected"):
         for intercept in (False, True):
-            start = time.process_time()
             pvalues = [
-                sigle_test(*signal.draw(trial)[:2], 8, None, model, intercept, rng=trial).pvalue
-                for trial in range(seed, seed + 150)
+                sigle_test(
+                    *signal.draw(trial)[:2], 8, None, model, intercept, rng=trial, errors="independent"
+                ).pvalue
+                for trial in range(seed, seed + 100)
             ]
-            rate = 150 * 99_900 / (time.process_time() - start)
-            row(
-                model,
-                "yes" if intercept else "no",
-                f"{np.mean(np.array(pvalues) <= 0.05):.2f}",
-                f"{round(rate, -4):,.0f}",
-            )
-
-
-def _links(seed):
-    import tracemalloc
-
-    table("Links", "nodes", "attributes", "terms selected", "largest error in Θ", "peak memory")
-    links, x, theta = network(2000, seed)
-    tracemalloc.start()
-    result = link_inference(links, x)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    row("2,000", 10, len(result.names), f"{np.abs(result.theta - theta).max():.3f}", f"{peak / 1e6:.0f} MB")
+            row(model, "yes" if intercept else "no", f"{np.mean(np.array(pvalues) <= 0.05):.0%}")
 
 
 def run(seed):
-    for part in (_corrections, _randomized, _peer, _joint, _links):
+    for part in (_corrections, _randomized, _peer, _joint):
         part(seed)

@@ -107,6 +107,7 @@ HARDER = [
     *(Rows(kind) for kind in ("AR(0.8) + lognormal", "clusters + lognormal", "clusters, not declared")),
     Rows("clusters + columns constant in a cluster"),
     Rows("clusters, not declared + columns constant in a cluster"),
+    Rows("clusters, not declared + columns constant in a cluster", d=5, n_clusters=10),
     Rows("clusters", n_clusters=8),
     *(Rows(kind, n=n, d=d) for n, d in ((50, 10), (100, 200)) for kind in KINDS[2:] if kind != "lognormal"),
     *(
@@ -126,14 +127,14 @@ def _share(model, seed, n_trials, **options):
 
 
 def _levels(seed):
-    table("False findings", "rows", "classical", "default", "standard error")
+    table("False findings in 200 rows and 10 columns", "rows", "classical", "default", "standard error")
     for model in map(Rows, KINDS):
         row(
             model.kind,
             _share(model, seed, 500, errors="classical", cluster=None)[0],
             *_share(model, seed, 2000),
         )
-    table("Other designs", "family", "size", "rows", "default", "standard error")
+    table("False findings in other designs", "family", "size", "rows", "default", "standard error")
     for model in HARDER:
         kind = model.kind.replace("clusters", f"{model.n_clusters} clusters")
         n_trials = 600 if (model.family, model.n) == ("gaussian", 200) else 300
@@ -141,7 +142,7 @@ def _levels(seed):
 
 
 def _power(seed, n_trials=600):
-    table("Power", "rows", "size", "effect", "classical", "default")
+    table("Power on independent rows", "rows", "size", "effect", "classical", "default")
     for model in (
         Rows("independent", effect=0.22),
         Rows("independent", n=40, effect=0.55),
@@ -171,7 +172,9 @@ def _unemployment(seed, n_trials=100):
     series = [stocks[name] for name in ("DAX", "SMI", "CAC", "FTSE")]
     series += [data("datasets", name).iloc[:, -1] for name in sources]
     series = [np.asarray(values, float) for values in series]
-    table("Unemployment", "columns", "tries with a finding: classical", "default")
+    table(
+        "Unemployment explained by unrelated series", "columns", "tries with a finding: classical", "default"
+    )
     for name in ("real series", "random walks"):
         rng, found = np.random.default_rng(seed), np.zeros(2, int)
         for _ in range(n_trials):
@@ -187,7 +190,13 @@ def _unemployment(seed, n_trials=100):
 
 def _sorted_tables(seed, n_trials=300):
     """Independent rows in the order of a noisy score, and the power that undated series pay for the doubt."""
-    table("Sorted by a noisy score", "the score's noise", "effect", "default", "independent")
+    table(
+        "False findings in tables sorted by a noisy score",
+        "the score's noise",
+        "effect",
+        "default",
+        "independent",
+    )
     for noise, effect in (0.5, 0), (1, 0), (2, 0), (0.5, 0.3):
         nulls = [[], []]
         for rng in map(np.random.default_rng, range(seed, seed + n_trials)):

@@ -1,6 +1,8 @@
 """The geometric model where nodes are not evenly spread: slow walks, and real networks beside blocks."""
 
+import os
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 
@@ -29,16 +31,16 @@ def measure(gap, d, envelope, n, seed):
     return {
         "ratio": rgg.spectral_gap_ / spectral_gap(latitude, d),
         "right": rgg.dimension_ == d,
-        "sure": rgg.isolated_ or rgg.scale_identified_,
+        "sure": rgg.isolated_,
         "envelope": np.sqrt(np.nanmean((rgg.envelope_(products) - envelope(products)) ** 2)),
         "links": np.abs(rgg.predict_links() - posterior_links(drawn.positions, envelope, latitude)).mean(),
     }
 
 
 def slow_walks(seed):
-    columns = "true gap", "graphs", "refused", "gap given", "over the truth", "right dimension"
+    columns = "true gap", "graphs", "refused", "gap given", "gap over the truth", "right dimension"
     table("Slow walks", *columns, "wrong and not flagged", "envelope", "next links")
-    for gap, sizes in ((0.1, [600]), (0.01, [600, 1000]), (0.001, [1000])):
+    for gap, sizes in ((0.1, [600]), (0.01, [1000]), (0.001, [1000])):
         cases = list(product((3, 4), ENVELOPES, sizes))
         runs = [measure(gap, *case, seed + i) for i, case in enumerate(cases)]
         fits = [run for run in runs if run]
@@ -79,4 +81,10 @@ def run(seed):
     slow_walks(seed)
     contacts = {"High school 2012": SCHOOL, "Primary school": SCHOOL.with_name("Primary_School.csv")}
     graphs = {name: read_edges(path, time=1, source=2, target=3) for name, path in contacts.items()}
-    against_blocks(graphs | {"CollegeMsg": read_edges(COLLEGE)}, seed)
+    graphs["CollegeMsg"] = read_edges(COLLEGE)
+    email = Path(os.environ.get("NETWORK_DATA", ""), "email_eu_core", "email-Eu-core.txt")
+    against_blocks(
+        graphs | ({"email-Eu-core": read_edges(email, order="none")} if email.exists() else {}), seed
+    )
+    if not email.exists():
+        print("\nemail-Eu-core was skipped, since it is not under NETWORK_DATA.")

@@ -1,15 +1,20 @@
 """The geometric model and the published procedures for networks."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
+from scipy.sparse import triu
 
 from benchmarks import validity
 from benchmarks.cases import Level, Speed
 from benchmarks.common import THESIS_CONNECTIVITY, THESIS_TRANSITION, Case, planted, staying
+from benchmarks.geometry import embed_by_sknetwork, likelihood_by_scipy
+from benchmarks.walks import slow_latitude
 from ergode import networks
-from ergode.networks import MarkovRGG, MarkovSBM, ReliableSBM
+from ergode.io import read_edges
+from ergode.networks import GrowingGraph, MarkovRGG, MarkovSBM, ReliableSBM
 from ergode.networks.rgg import THESIS_PAIRS, rayleigh
+from ergode.networks.rgg.jumps import jump_test
 
 NODES, FEWER = (10_000, 100_000), (3_000, 30_000)
 
@@ -19,9 +24,15 @@ def thesis(n, seed, _):
 
 
 def programme_by_scs(graph):
-    from benchmarks.published import scs
+    """A cap of 1 on the entries follows from the other constraints, so SCS is spared it."""
+    import cvxpy as cp
 
-    return scs(graph, 4, 1)
+    links = graph.adjacency.toarray()
+    matrix = cp.Variable(links.shape, PSD=True)
+    constraints = [matrix >= 0, cp.sum(matrix, axis=1) == 1, cp.trace(matrix) == 4]
+    return cp.Problem(cp.Maximize(cp.sum(cp.multiply(links @ links, matrix))), constraints).solve(
+        solver="SCS"
+    )
 
 
 def noisy_labels(n, seed, _):
@@ -30,10 +41,16 @@ def noisy_labels(n, seed, _):
 
 
 def chain_by_hmmlearn(case):
-    from benchmarks.reliable import peer
-    from ergode.core.stats.hmm import HiddenChain
+    """With scaling, the faster of hmmlearn's two implementations."""
+    from hmmlearn.hmm import CategoricalHMM
 
-    return peer(case[1], HiddenChain(staying(4, 0.25), staying(4, 0.99), np.full(4, 0.25)))
+    model = CategoricalHMM(4, n_iter=20, tol=-np.inf, init_params="", implementation="scaling")
+    model.transmat_, model.emissionprob_, model.startprob_ = (
+        staying(4, 0.25),
+        staying(4, 0.99),
+        np.full(4, 0.25),
+    )
+    return model.fit(case[1][:, None])
 
 
 def sphere(n, seed, _):
@@ -41,11 +58,24 @@ def sphere(n, seed, _):
     return networks.simulate_rgg(n, 4, *THESIS_PAIRS[0], sparsity=min(200 / n, 1), rng=seed).graph
 
 
-def embed_by_sknetwork(graph):
-    from scipy.sparse import csr_matrix
-    from sknetwork.embedding import Spectral
+def slow_walk(n, seed, _):
+    return networks.simulate_rgg(n, 3, rayleigh(3, 1), slow_latitude(0.01, 3), rng=seed).graph
 
-    return Spectral(4).fit_transform(csr_matrix(graph.adjacency))
+
+def school(*_):
+    from benchmarks.real import SCHOOL
+
+    return read_edges(SCHOOL.with_name("Primary_School.csv"), time=1, source=2, target=3)
+
+
+def command(n, seed, folder):
+    edges = np.column_stack(triu(sphere(n, seed, folder).adjacency).nonzero())
+    np.savetxt(file := folder / "edges.csv", edges, "%d", ",", header="source,target", comments="")
+    return ["network", file, "--order", "id", "--model", "geometric", "--out", folder / "out"]
+
+
+def fit(graph):
+    return MarkovRGG().fit(graph)
 
 
 nodes = partial(Speed, unit="nodes")
@@ -67,13 +97,19 @@ SPEED = [
         chain_by_hmmlearn,
     ),
     nodes(
+        "MarkovRGG", (500, 1_500), sphere, fit, "maximum likelihood by SciPy, d given", likelihood_by_scipy
+    ),
+    nodes(
         "MarkovRGG",
-        (1_000, 10_000),
+        (1_000, 30_000),
         sphere,
-        lambda graph: MarkovRGG().fit(graph),
-        "scikit-network Spectral (only positions, d given)",
+        fit,
+        "scikit-network Spectral (only a start)",
         embed_by_sknetwork,
     ),
+    nodes("MarkovRGG, slow walk", (600,), slow_walk, fit),
+    nodes("MarkovRGG, primary school", (242,), school, fit),
+    nodes("ergode network --model geometric --out", (1_000,), command),
     nodes('MarkovRGG, method="spectral"', (200, 2_000), sphere, lambda g: MarkovRGG(4, "spectral").fit(g)),
     nodes(
         "MarkovRGG.dynamics_test",
@@ -96,13 +132,29 @@ def jumps_reject(order, seed):
         return None
 
 
+@cache
+def school_fit():
+    return MarkovRGG(n_jobs=1).fit(school().adjacency)
+
+
+def shuffled_school_rejects(seed):
+    """The fit never sees the order, so one fit serves for every random order of the pupils."""
+    rgg, rng = school_fit(), np.random.default_rng(seed)
+    order = rng.permutation(rgg.graph_.n_nodes)
+    graph = GrowingGraph.from_adjacency(rgg.graph_.adjacency[order][:, order])
+    return jump_test(graph, rgg.positions_[order], 199, rng, 1).pvalue <= 0.05
+
+
 LEVELS = [
+    Level(
+        "MarkovRGG.dynamics_test", "primary school, in a random order", 0.05, 1000, shuffled_school_rejects
+    ),
     *(
         Level(
             "MarkovRGG.dynamics_test",
             f"independent points, n=300; order: {order}",
             0.05,
-            300,
+            200,
             partial(jumps_reject, validity.ORDERS[order]),
         )
         for order in ("given", "first edge, random times", "first edge, times of growth")
