@@ -125,7 +125,7 @@ def test_a_backtest_never_sees_the_future():
 def test_the_filter_is_gaussian_conditioning():
     from scipy.linalg import toeplitz
 
-    from ergode.curves.autoregression.arima import Arima
+    from ergode.curves.autoregression.arima import deviance
 
     # Brownian motion with noise, some of whose values are missing.
     z, theta = np.random.default_rng(5).normal(size=15).cumsum(), -0.6
@@ -135,8 +135,9 @@ def test_the_filter_is_gaussian_conditioning():
     covariance, values = changes.cumsum(0).cumsum(1)[np.ix_(known, known)], z[1:][known] - z[0]
     variance = values @ np.linalg.solve(covariance, values) / len(known)
     expected = np.log(variance) + np.linalg.slogdet(covariance)[1] / len(known)
-    model = Arima("", np.array([1.0, -1]), np.array([1, theta]), (), 1, False, z)
-    assert model.deviance() == pytest.approx(expected, abs=1e-6)
+    assert deviance(z[:, None], np.array([1.0, -1]), np.array([1, theta])) == pytest.approx(
+        expected, abs=1e-6
+    )
 
 
 @pytest.mark.parametrize(

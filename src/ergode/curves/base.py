@@ -33,6 +33,11 @@ class CurveModel:
 
     @cached_property
     def fits(self) -> list[CurveFit]:
+        self.check_series()
+        return self.fit_each()
+
+    def check_series(self) -> None:
+        """`check`, for values that are fitted in their own unit."""
         self.check()
         spans = self.statistics.high - self.statistics.low
         if len(tiny := spans[(spans > 0) & (spans < _LEAST_SPAN)]):
@@ -40,7 +45,6 @@ class CurveModel:
                 f"The values span only {tiny[0]:.3g}, which is below {_LEAST_SPAN:g}; give them in a "
                 "smaller unit."
             )
-        return self.fit_each()
 
     def check(self) -> None:
         data = self.statistics

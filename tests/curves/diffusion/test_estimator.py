@@ -152,3 +152,10 @@ def test_an_index_of_dates_gives_the_order():
     assert Diffusion().fit(pd.DataFrame(ornstein((6, 400), 0.3).T, days)).n_samples_ == 6 * 399
     with pytest.raises(InputError, match="as a time does"):
         Diffusion().fit(np.column_stack((np.arange(400), series)), dt=1)
+
+
+@pytest.mark.parametrize("drift", [0, 0.1])
+def test_a_path_that_wanders_off_has_no_peaks(drift):
+    for seed in range(3):
+        sde = Diffusion().fit(np.random.default_rng(seed).normal(drift, 1, 2000).cumsum(), 1.0)
+        assert not len(sde.modes()) and "no stationary law" in " ".join(sde.summary().notes)

@@ -208,9 +208,38 @@ def test_scoring_on_many_rows_with_a_dozen_events_does_not_diverge(seed):
     assert fit(X, y).predict(X).mean() == pytest.approx(y.mean(), rel=0.25)
 
 
-def test_chunks_with_an_event_or_two_each_keep_the_chance_low():
+def test_chunks_with_an_event_or_two_each_give_the_overall_chance():
     rng = np.random.default_rng(1)
     X = rng.random((200_000, 2))
     y = 1.0 * (rng.random(len(X)) < 1e-4 * X[:, 0])
     model = ProjectionRegressor().fit_parts(lambda rows: (X[rows], y[rows]), np.split(np.arange(len(y)), 5))
-    assert model.predict(X[:1000]).max() < 1e-3
+    chances = model.predict(X[:5000])
+    assert chances.max() < 1e-3 and chances.mean() == pytest.approx(y.mean(), rel=0.15)
+
+
+def test_the_band_stays_low_over_zeros_with_several_inputs():
+    rng = np.random.default_rng(3)
+    X, fresh = rng.random((400, 3)), rng.uniform([0.75, 0, 0], 1, (100, 3))
+    model = fit(X, rng.poisson(np.exp(3 - 10 * X[:, 0] + X[:, 1])))
+    low, high = model.confidence_band(fresh)
+    truth = np.exp(3 - 10 * fresh[:, 0] + fresh[:, 1])
+    assert high.max() < 0.2 and np.mean((low < truth) & (truth < high)) > 0.7
+
+
+def test_amounts_that_are_mostly_zero_are_not_drawn_down_by_their_zeros():
+    rng, ratios = np.random.default_rng(13), []
+    for _ in range(6):
+        X = rng.random((600, 4))
+        y = rng.exponential(10, 600) * (rng.random(600) < 0.1)
+        ratios.append(fit(X, y).confidence_band(X[:100]).high > 1)
+    assert np.mean(ratios) > 0.93
+
+
+@pytest.mark.parametrize("noise", [0, 1e-3])
+@pytest.mark.parametrize("shape", [lambda x: np.exp(-80 * (x - 0.5) ** 2), lambda x: np.exp(-8 * x)])
+def test_nearly_exact_positive_data_stay_positive(shape, noise):
+    rng = np.random.default_rng(0)
+    x = rng.random(100)
+    model = fit(x, 3 * shape(x) * np.exp(noise * rng.normal(size=100)))
+    assert model.predict(FAR).min() >= 0
+    np.testing.assert_allclose(model.predict(x), 3 * shape(x), atol=0.02)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -60,11 +61,6 @@ class Arima:
             self.powers == (0,) and not np.nanmin(self.z) <= self._fit[1][0] <= np.nanmax(self.z)
         )
 
-    def deviance(self) -> float:
-        """Less twice the log-likelihood of one value, up to a constant, with β and σ at their best."""
-        run = self._fit[0]
-        return float(np.log(self.variance) + np.nanmean(run.log_variances))
-
     @cached_property
     def variance(self) -> float:
         return float(np.mean(self.residuals**2)) + 1e-20
@@ -81,7 +77,10 @@ class Arima:
         innovations, columns = self._fit[0].innovations, self._columns(self.z)
         grams = np.cumsum(innovations[:, 1:, None] * innovations[:, None, :], axis=0)[origins - 1]
         slopes = np.linalg.solve(grams[..., 1:] + 1e-12 * np.eye(len(self.powers)), grams[..., :1])
-        states, columns = self._run(self.z, origins).states, np.pad(columns, ((0, steps), (0, 0)))
+        states, columns = (
+            self._run(self.z, origins).states,
+            np.vstack((columns, np.zeros((steps, columns.shape[1])))),
+        )
         missed = np.empty((len(origins), steps, columns.shape[1]))
         for step in range(steps):
             missed[:, step] = columns[origins + step] - states[:, 0]
@@ -98,17 +97,12 @@ class Arima:
         # What the paths add to the forecast: the doubt about the state, and then the shocks.
         apart = _draws(run.covariance - np.outer(impulse, impulse), n_paths, rng) * shocks.size
         drawn = _draws(inverse * self.variance * doubt, n_paths, rng)
-        time = len(z)
-        while True:
-            apart += np.outer(shocks(), impulse)
-            unseen = (time / len(self.z)) ** np.array(self.powers) - state[0, 1:]
-            deviations = apart[:, 0] + drawn @ unseen
-            yield state[0, 0] + unseen @ slopes + deviations - centred * deviations.mean()
-            state, apart, time = (
-                self._advanced(state[None])[0],
-                self._advanced(apart[..., None])[..., 0],
-                time + 1,
-            )
+        powers = np.array(self.powers)
+        for time in count(len(z)):
+            unseen = (time / len(self.z)) ** powers - state[0, 1:]
+            deviations = _shock(apart, self._feedback, impulse, shocks()) + unseen @ drawn
+            yield deviations + (state[0, 0] + unseen @ slopes - centred * deviations.sum() / n_paths)
+            state = self._advanced(state[None])[0]
 
     @cached_property
     def _fit(self) -> tuple[Run, Floats, Floats]:
@@ -123,7 +117,7 @@ class Arima:
         return self._padded(-self.ar[1:])
 
     def _padded(self, values: Floats) -> Floats:
-        return np.append(values, np.zeros(max(len(self.ar) - 1, len(self.ma)) - len(values)))
+        return np.concatenate((values, np.zeros(max(len(self.ar) - 1, len(self.ma)) - len(values))))
 
     def _columns(self, z: Floats) -> Floats:
         return np.column_stack((z, (np.arange(len(z))[:, None] / len(self.z)) ** np.array(self.powers)))
@@ -145,8 +139,46 @@ class Arima:
 
 
 def _draws(covariance: Floats, n: int, rng: np.random.Generator) -> Floats:
+    """As `n` columns."""
     sizes, axes = np.linalg.eigh(covariance)
-    return rng.standard_normal((n, len(sizes))) @ (axes * np.sqrt(sizes.clip(0, _UNSETTLED))).T
+    seen = sizes > 1e-12
+    roots = axes[:, seen] * np.sqrt(sizes[seen].clip(max=_UNSETTLED))
+    return roots @ rng.standard_normal((roots.shape[1], n))
+
+
+@njit(cache=True, nogil=True)
+def _shock(states: Floats, feedback: Floats, impulse: Floats, shocks: Floats) -> Floats:
+    """Each path's value after its shock. Its state, a column of `states`, moves on by a step."""
+    values, r = np.empty(len(shocks)), len(states)
+    for k in range(len(shocks)):
+        values[k] = states[0, k] + shocks[k]
+    for i in range(r - 1):
+        for k in range(len(shocks)):
+            states[i, k] = feedback[i] * values[k] + states[i + 1, k] + impulse[i + 1] * shocks[k]
+    for k in range(len(shocks)):
+        states[r - 1, k] = feedback[r - 1] * values[k]
+    return values
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def deviance(columns: Floats, ar: Floats, ma: Floats) -> float:
+    """Less twice the log-likelihood of one value, up to a constant, with β and σ at their best.
+
+    `columns` holds the series and at most one regressor.
+    """
+    (n, width), r = columns.shape, max(len(ar) - 1, len(ma))
+    feedback, impulse = np.zeros(r), np.zeros(r)
+    for i in range(r):
+        feedback[i], impulse[i] = -ar[i + 1] if i + 1 < len(ar) else 0.0, ma[i] if i < len(ma) else 0.0
+    run = Run(np.zeros((n, width)), np.full(n, np.nan), np.zeros((0, r, width)), np.zeros((r, r)))
+    _filter(columns, feedback, impulse, len(ar) - 1, np.zeros(0, np.int64), run)
+    squares, shared, mass, logs, used = 0.0, 0.0, 1e-12, 0.0, 0
+    for t in range(n):
+        if not np.isnan(run.log_variances[t]):
+            y, x = run.innovations[t, 0], run.innovations[t, 1] if width > 1 else 0.0
+            squares, shared, mass = squares + y * y, shared + x * y, mass + x * x
+            logs, used = logs + run.log_variances[t], used + 1
+    return np.log(max(squares - shared**2 / mass, 1e-14 * squares) / used + 1e-20) + logs / used
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

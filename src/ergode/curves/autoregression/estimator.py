@@ -48,7 +48,7 @@ class _Held:
 
     @cached_property
     def ensemble(self) -> Ensemble:
-        _ = self.curve.fits
+        self.curve.check_series()
         return choose(self.values, self.earlier, self.choices, self.curve if self.cut else None)
 
     def curve_of(self, lags: int) -> CurveModel:
@@ -272,7 +272,9 @@ class Autoregression(CurveEstimator):
             )
         model = choices.curve(statistics)
         if solve:
-            _ = model.fits
+            model.check_series()
+            # Only the published procedure has settings that its fit may refuse.
+            _ = choices.method and model.fits
         self._model, self._held = model, _Held(values, earlier, cut, choices, model)
         return self
 

@@ -6,15 +6,17 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from ergode.core.types import Floats
-from ergode.curves.autoregression.arima import Arima
+from ergode.curves.autoregression.arima import Arima, deviance
 from ergode.curves.autoregression.lags import autoregression
 
 _DIFFERENCE = np.array([1.0, -1.0])
 # Values enough to settle three or four parameters.
 _SEARCHED = 1000
+# The step of the finite differences that give the likelihood's gradient.
+_NUDGE = 1e-5
 # A season that changes costs the square of its length for each value.
 LONGEST_CHANGING = 60
 Polynomials = tuple[Floats, Floats]
@@ -30,21 +32,20 @@ class Family(NamedTuple):
 
     def fit(self, z: Floats, more_parameters: float) -> Arima:
         """By maximum likelihood."""
-        size = len(self.ranges) + more_parameters
-
-        def model(parameters: Floats, values: Floats) -> Arima:
-            return Arima(self.name, *self.polynomials(*parameters), self.powers, size, self.trending, values)
-
-        low, start, high = zip(*self.ranges, strict=True)
         recent = z[np.flatnonzero(np.isfinite(z))[-_SEARCHED:][0] :]
-        best = minimize(
-            lambda parameters: model(parameters, recent).deviance(),
-            start,
-            method="SLSQP",
-            bounds=list(zip(low, high, strict=True)),
-            options={"ftol": 1e-5, "eps": 1e-5, "maxiter": 30},
-        )
-        return model(best.x, z)
+        columns = np.column_stack((recent, *(np.linspace(0, 1, len(recent)) ** p for p in self.powers)))
+        (low, start, high), nudges = zip(*self.ranges, strict=True), _NUDGE * np.eye(len(self.ranges))
+
+        def value(parameters: Floats) -> float:
+            return deviance(columns, *self.polynomials(*parameters.tolist()))
+
+        def gradient(parameters: Floats) -> Floats:
+            return (np.array([value(point) for point in parameters + nudges]) - value(parameters)) / _NUDGE
+
+        bounds, options = Bounds(low, high), {"ftol": 1e-5, "maxiter": 30}
+        best = minimize(value, start, method="SLSQP", jac=gradient, bounds=bounds, options=options).x
+        size = len(self.ranges) + more_parameters
+        return Arima(self.name, *self.polynomials(*best), self.powers, size, self.trending, z)
 
 
 def autoregressions(z: Floats, most: int, order: int | None, more_parameters: float) -> Iterator[Arima]:
@@ -68,7 +69,7 @@ def _level(gain: float) -> Polynomials:
 
 def _damped(gain: float, slope_share: float, damping: float) -> Polynomials:
     ma = np.array([1, gain + damping * gain * slope_share - 1 - damping, (1 - gain) * damping])
-    return np.convolve(_DIFFERENCE, [1, -damping]), ma
+    return np.array([1, -1 - damping, damping]), ma
 
 
 def _fading(gain: float, persistence: float) -> Polynomials:
@@ -89,9 +90,11 @@ SMOOTHERS = (
 def changing_seasons(season: int) -> list[Family]:
     """Families whose seasonal pattern is smoothed as their level is."""
 
+    now, season_ago = np.eye(season + 1)[[0, -1]]
+
     def differenced(inner: Callable[..., Polynomials], kept: float, *rest: float) -> Polynomials:
-        (ar, ma), gap = inner(*rest), np.zeros(season - 1)
-        return np.convolve(ar, np.r_[1, gap, -1]), np.convolve(ma, np.r_[1, gap, -kept])
+        ar, ma = inner(*rest)
+        return np.convolve(ar, now - season_ago), np.convolve(ma, now - kept * season_ago)
 
     def summed(inner: Callable[..., Polynomials], kept: float, *rest: float) -> Polynomials:
         ar, ma = inner(*rest)

@@ -8,6 +8,8 @@ from ergode.core.types import Floats
 
 N_PATHS = 4000
 _MEMORIES = (12, 40)
+_SHARES = (np.arange(N_PATHS) + 0.5) / N_PATHS
+_NORMAL = ndtri(_SHARES)
 
 
 class Shocks:
@@ -22,10 +24,9 @@ class Shocks:
     ) -> None:
         n, centred = len(residuals), residuals - residuals.mean()
         levels = _levels(residuals**2 + 1e-20)
-        shares = (np.arange(N_PATHS) + 0.5) / N_PATHS
-        own = np.quantile(centred / np.sqrt(levels[:-1]), shares, method="weibull")
+        own = np.interp(_SHARES, np.arange(1, n + 1) / (n + 1), np.sort(centred / np.sqrt(levels[:-1])))
         # Few residuals show little of their law, and nothing of its tails.
-        pool = n * (own - own.mean()) / (own.std() + 1e-10) + 50 * ndtri(shares)
+        pool = n * (own - own.mean()) / (own.std() + 1e-10) + 50 * _NORMAL
         self._pool, self._rng, self._n_paths = pool / pool.std(), rng, n_paths
         left = max(n - n_parameters, n / 3, 3)
         self.size = float(np.sqrt(levels[-1] * ((n + n_parameters) / left if doubt else 1)))

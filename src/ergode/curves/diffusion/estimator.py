@@ -179,8 +179,11 @@ class Diffusion(CurveEstimator):
         return _shaped([np.interp(points[:, 0], density.grid, density.values, 0, 0)], shape)
 
     def modes(self) -> Floats:
-        """The peaks of the stationary density. Where σ varies, they are not the zeros of the drift."""
-        return self._scalar.modes
+        """The peaks of the stationary density that the data clearly show; none if the path may wander off.
+
+        Where σ varies, they are not the zeros of the drift.
+        """
+        return self._scalar.modes.copy()
 
     def equilibria(self) -> list[Equilibrium]:
         """The zeros of the drift among the data, in increasing order."""

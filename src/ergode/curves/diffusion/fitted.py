@@ -14,12 +14,14 @@ from ergode.curves.data.statistics import RowBatch
 from ergode.curves.diffusion.disturbances.hidden import Findings
 from ergode.curves.diffusion.equilibria import Equilibrium, crossings, zeros
 from ergode.curves.diffusion.record import Record
-from ergode.curves.diffusion.stationary import stationary
+from ergode.curves.diffusion.stationary import log_density, stationary
 from ergode.curves.diffusion.step import Drift, HalfStep, LogVariance, tabulated
 from ergode.curves.function import Function, Held
 
 # A well less deep than this raises the stationary density by under a tenth.
 _SHALLOW = 0.1
+# The posterior probability from which an equilibrium or a peak is named, and that for a stationary law.
+SURE, _CONFINED = 0.9, 0.99
 _SHIFTS = np.random.default_rng(0).permutation(ndtri((np.arange(1000) + 0.5) / 1000))
 
 
@@ -160,18 +162,41 @@ class Fitted:
             for place, point in sorted(zip(places, found, strict=True), key=lambda pair: pair[0])
         ]
 
-    @property
+    @cached_property
+    def confined(self) -> bool:
+        """Whether the one coordinate surely has a stationary law: it goes round, or is pushed back both ways.
+
+        A random walk ends up looking as if it had been pulled to its middle (Dickey and Fuller 1979), so the
+        posterior must be very sure.
+        """
+        if self.goes_round:
+            return True
+        found = self.record.findings[0]
+        pushes = self._draws(self.drifts[0], self.grid[::10]) + found.jump_rate * found.jump_mean
+        returns = (np.maximum.accumulate(pushes, axis=1) > 0) & (pushes < 0)
+        return bool(returns.any(1).mean() >= _CONFINED)
+
+    @cached_property
     def modes(self) -> Floats:
-        """Peaks of the density, or ends of its range, that stand out by a twentieth of its height."""
+        """Peaks of the density that stand out by a twentieth of its height, and persist in the posterior."""
         from scipy.signal import find_peaks
 
-        values, circle = self.density.values, self.record.circle
+        if not self.confined:
+            return np.zeros(0)
+        grid, values, n = self.density.grid, self.density.values, len(self.density.grid)
+        # The places in the grid of the values searched, or -1 for the zero beyond an end.
+        places = np.tile(np.arange(n - 1), 3) if self.goes_round else np.r_[-1, np.arange(n), -1]
+        peaks, found = find_peaks(np.append(values, 0)[places], prominence=values.max() / 20)
+        drifts, log_variances = (self._draws(f[0], grid) for f in (self.drifts, self.log_variances))
+        estimate = log_density(self.drifts[0](grid[:, None]), self.log_variances[0](grid[:, None]), grid)
+        errors = log_density(drifts, np.resize(log_variances, drifts.shape), grid) - estimate
         if self.goes_round:
-            peaks = find_peaks(np.tile(values[:-1], 3), prominence=values.max() / 20)[0] - len(values) + 1
-            peaks = peaks[(peaks >= 0) & (peaks < len(values) - 1)]
-        else:
-            peaks = find_peaks(np.pad(values, 1), prominence=values.max() / 20)[0] - 1
-        return np.sort(circle.wrapped(self.density.grid[peaks], circle.origin))
+            # On a circle, a constant part of the pull makes a current and no slope.
+            errors -= np.outer(errors[:, -1] - errors[:, 0], np.linspace(0, 1, n))
+        logs = np.column_stack((np.log(values + 1e-300) + errors, np.full(len(drifts), -np.inf)))
+        top, left, right = (logs[:, places[k]] for k in (peaks, found["left_bases"], found["right_bases"]))
+        sure = np.unique(places[peaks[(top > np.maximum(left, right)).mean(0) >= SURE]])
+        return np.sort(self.record.circle.wrapped(grid[sure], self.record.circle.origin))
 
     @cached_property
     def wells(self) -> list[Equilibrium]:
@@ -179,6 +204,8 @@ class Fitted:
         stable = [point for point in self.equilibria if point.stable]
         if self.d > 1:
             return stable
+        if not self.confined:
+            return []
         grid, circle = self._lapped(), self.record.circle
         pull = 2 * self.drifts[0](grid[:, None]) * np.exp(-self.log_variances[0](grid[:, None]))
         height = -np.cumsum(pull * np.gradient(grid))
@@ -202,6 +229,11 @@ class Fitted:
         """How far the drift carries the path in a step, over its spread, in the quickest coordinate."""
         moves = np.array([fit.mean(self.states).std() for fit in self.model.fits]) * self.step
         return float((moves / (self.states.std(0) + 1e-300)).max())
+
+    def _draws(self, function: Function, grid: Floats) -> Floats:
+        """Its posterior draws as rows. The penalised method has only its estimate."""
+        values = function(grid[:, None])
+        return values[None] if self.model.method else values + function.errors(grid[:, None])
 
     def _lapped(self) -> Floats:
         """The grid, with half a turn more at each end if it goes round."""

@@ -18,13 +18,19 @@ def stationary(drift: Function, log_variance: Function, grid: Floats, found: Fin
     whose moves to its neighbours balance under that formula.
     """
     log_variances = log_variance(grid[:, None])
-    pull = 2 * drift(grid[:, None]) * np.exp(-log_variances)
-    logs = np.append(0, np.cumsum((pull[1:] + pull[:-1]) / 2 * np.diff(grid))) - log_variances
+    logs = log_density(drift(grid[:, None]), log_variances, grid)
     density = np.exp(logs - logs.max())
     if found.jump_rate or ring:
         grid = grid[::_STRIDE]
         density = _of_chain(grid, logs[::_STRIDE], np.exp(log_variances[::_STRIDE]), found, ring)
     return Curve(grid, density / np.trapezoid(density, grid))
+
+
+def log_density(drift: Floats, log_variance: Floats, grid: Floats) -> Floats:
+    """∫ 2b / σ² - log σ², along the last axis."""
+    pull = drift * np.exp(-log_variance)
+    steps = (pull[..., 1:] + pull[..., :-1]) * np.diff(grid)
+    return np.insert(np.cumsum(steps, axis=-1), 0, 0, axis=-1) - log_variance
 
 
 def _of_chain(grid: Floats, logs: Floats, variance: Floats, found: Findings, ring: bool) -> Floats:

@@ -8,12 +8,9 @@ import numpy as np
 
 from ergode.core.summary import Summary, counted, percent
 from ergode.curves.diffusion.disturbances.hidden import Findings
-from ergode.curves.diffusion.fitted import Fitted
+from ergode.curves.diffusion.fitted import SURE, Fitted
 from ergode.curves.diffusion.stream import Stream
 from ergode.curves.summary import method_facts, method_notes, number, serial_correlation, span
-
-# An equilibrium with a lower probability is not named in the verdict.
-_SURE = 0.9
 
 
 def diffusion_summary(sde: Fitted, stream: Stream, plain_unit: str) -> Summary:
@@ -39,7 +36,7 @@ def diffusion_summary(sde: Fitted, stream: Stream, plain_unit: str) -> Summary:
         )
         return f"({numbers})" if sde.d > 1 else numbers
 
-    stable = [place(e.position) for e in sde.wells if not e.probability < _SURE]
+    stable = [place(e.position) for e in sde.wells if not e.probability < SURE]
     verdict = "The data show no level that the drift surely pulls towards."
     if stable:
         verdict = (
@@ -125,7 +122,7 @@ def _found_facts(found: Findings, duration: float, unit: str | None) -> list[tup
 
 def _notes(sde: Fitted) -> list[str]:
     notes, residuals = [], sde.model.residuals
-    quickest = min((point.rate for point in sde.wells if not point.probability < _SURE), default=0)
+    quickest = min((point.rate for point in sde.wells if not point.probability < SURE), default=0)
     if max(sde.relaxation, -quickest * sde.step / 2) > 0.25:
         notes.append(
             "The drift moves the path far in a single step. The values are too far apart in time for "
@@ -146,13 +143,9 @@ def _notes(sde: Fitted) -> list[str]:
                 else "The first showed no noise or jumps, and the others are assumed to have none."
             )
         )
-    if (
-        sde.d == 1
-        and not sde.goes_round
-        and sde.density.values[[0, -1]].max() > 0.3 * sde.density.values.max()
-    ):
+    if sde.d == 1 and not sde.confined:
         notes.append(
-            "The stationary density is high at an end of the data's range, where it is cut off. Unless "
-            "that end is a wall, the path may have no stationary law."
+            "The data do not show that the path is pushed back from both sides, so it may have no stationary "
+            "law. No peaks are given, and the density is only that of a path kept within the data's range."
         )
     return notes

@@ -290,10 +290,15 @@ class Request(NamedTuple):
         return self.unbounded(support) if support.low == 0 and support.at_low > 1 else None
 
     def chosen(self, support: Support, rows: Rows, mean: Floats, noise: Floats) -> str:
-        """The family that a Gaussian fit shows, where the values alone do not. Exact data show none."""
-        if np.median(noise / np.sqrt(rows.weight / rows.size)) < 1e-5 * (support.high - support.low):
-            return "gaussian"
-        if support.high <= 1 and (1 - mean < 2.5 * noise / np.sqrt(rows.weight / rows.size)).any():
+        """The family that a Gaussian fit shows, where the values alone do not.
+
+        Exact data have no noise to tell by, so they are bounded only if they run along zero.
+        """
+        spread, tiny = noise / np.sqrt(rows.weight / rows.size), 1e-5 * (support.high - support.low)
+        if np.median(spread) < tiny:
+            along_zero = np.count_nonzero(mean < 100 * tiny) > 2 + len(mean) / 100
+            return self.unbounded(support) if along_zero else "gaussian"
+        if support.high <= 1 and (1 - mean < 2.5 * spread).any():
             return "binomial"
         return self.unbounded(support) if _feels_zero(rows, mean, noise) else "gaussian"
 
@@ -327,13 +332,25 @@ class Request(NamedTuple):
         links = Knee(support.high), Knee(0.3 * mean)
         if name == "count":
             return [Count(link, exposed=self.exposed) for link in links]
-        return [Positive(link, floor=0.01 * mean * (support.low == 0)) for link in links]
+        return [Positive(link, floor=_resolution(rows, support, mean)) for link in links]
+
+
+def _resolution(rows: Rows, support: Support, mean: float) -> float:
+    """The mean that a stretch of zeros cannot rule out: that of one typical amount in a tenth of the rows.
+
+    Without it, the gamma's variance gives such a stretch ever more weight as the fit there falls.
+    """
+    if support.low > 0:
+        return 0.0
+    typical = (rows.weight @ rows.y**2 + rows.scatter.sum()) / (rows.weight @ rows.y)
+    return float(np.clip(10 * typical / support.n * support.at_low / support.n, 0.01 * mean, mean))
 
 
 def _feels_zero(rows: Rows, mean: Floats, noise: Floats) -> bool:
     """Whether a Gaussian fit to a response without negative values shows that it could not have any.
 
-    Either the fit expects some, or the noise grows with the mean.
+    Either the fit expects some, or the noise grows with the mean. A score test finds slight growth, and a
+    regression of the squares' logarithms finds growth so steep that a few rows would make up that score.
     """
     if (mean < 2.5 * noise / np.sqrt(rows.weight / rows.size)).any():
         return True
@@ -342,8 +359,10 @@ def _feels_zero(rows: Rows, mean: Floats, noise: Floats) -> bool:
         return False
     logs = np.log(mean) - np.average(np.log(mean), weights=rows.size)
     scores = rows.size * (squares / level - 1) * logs
-    power = scores.sum() / (rows.size @ logs**2 + 1e-300)
-    return bool(power > 0.5 and scores.sum() > 2 * np.sqrt(scores @ scores))
+    log_squares = np.log(squares / level + 1e-12)
+    steep = rows.size * (log_squares - np.average(log_squares, weights=rows.size)) * logs
+    least = 0.5 * (rows.size @ logs**2)
+    return any(each.sum() > max(least, z * np.sqrt(each @ each)) for each, z in ((scores, 2), (steep, 3)))
 
 
 def stacked(

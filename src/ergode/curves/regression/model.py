@@ -22,8 +22,9 @@ from ergode.curves.regression.single import fit_single
 
 # The share of a lone input's level that goes to features too fine for the splines.
 _FINE = 0.001
-# Up to this many rows, the choices that a fit makes cost more than its number of parameters shows.
-_FEW_ROWS, _FOLDS = 150, 10
+# Up to this many rows, generalised cross-validation is optimistic: it counts neither the choices that a fit
+# makes, nor that the rows with the largest errors may also have the most leverage.
+_FEW_ROWS, _FOLDS = 1000, 10
 
 
 @dataclass(eq=False)
@@ -40,7 +41,7 @@ class RegressionModel(CurveModel):
             return None
         with single_threaded_blas():
             if not data.single:
-                return data.planned().fitted(self.seed, holder(data))
+                return data.planned().fitted(self.seed, holder(data), self.sample)
             rows, support = self._rows
             return fit_single(rows, data.request, support, data.timed, self.seed, holder(data))
 

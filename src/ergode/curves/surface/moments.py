@@ -8,6 +8,7 @@ import numpy as np
 from ergode.core.runtime.cache import njit
 from ergode.core.types import Floats, Ints
 from ergode.curves.serial import Order, decays, whiten
+from ergode.curves.surface.anchors import Anchors
 from ergode.curves.surface.basis import Basis
 
 ROWS_AT_ONCE = 8192
@@ -22,6 +23,8 @@ class Moments:
     response: Floats
     squares: float
     offset: float
+    anchors: Anchors | None = None
+    """If y is the working response of Fisher scoring, and is to be summed with other blocks."""
 
     @classmethod
     def of(cls, basis: Basis, x: Floats, y: Floats, weight: Floats) -> "Moments":
@@ -79,7 +82,8 @@ class Moments:
             gram += change.T @ part.gram @ change
             response += change.T @ (part.response + shift * totals)
             squares += part.squares + shift * (2 * part.response[:first].sum() + shift * totals[:first].sum())
-        return cls(basis, gram, response, squares, offset)
+        anchors = [(part.anchors, part.basis.n) for part in parts if part.anchors]
+        return cls(basis, gram, response, squares, offset, Anchors.pooled(anchors) if anchors else None)
 
 
 @njit(cache=True, nogil=True, fastmath=True)

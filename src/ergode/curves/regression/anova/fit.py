@@ -8,6 +8,7 @@ import numpy as np
 
 from ergode.core.types import Floats
 from ergode.curves.data.rows import Rows
+from ergode.curves.data.statistics import RowBatch
 from ergode.curves.engine import CurveFit
 from ergode.curves.function import Function, Linked
 from ergode.curves.regression.anova.correlation import correlate, generalised, orders
@@ -17,9 +18,10 @@ from ergode.curves.regression.anova.scoring import (
     fit_stage,
     null_fitter,
     scored,
-    solve_under,
+    solve_summed,
     telling_rows,
 )
+from ergode.curves.regression.anova.screening import Screened
 from ergode.curves.regression.families import Family, Request, Support, stacked
 from ergode.curves.regression.fitted import FamilyVariance, Regression
 from ergode.curves.regression.functions import averaged
@@ -70,7 +72,7 @@ class Plan:
                 stage = scored(basis, rows, Stage(surface, family, rows.y, rows.weight), 0)
             if stage is None or (not short and _overshoots(stage, rows)):
                 stage = fit_stage(basis, rows, family, 0, learn=False)
-            moments.append(stage.surface.moments)
+            moments.append(stage.summand)
         return tuple(moments)
 
     def extended(self, block: Block, seed: int) -> "Plan":
@@ -78,15 +80,18 @@ class Plan:
         if block is self.block:
             return self
         parts = zip(self.families, block, self.surfaces, strict=False)
-        surfaces = [solve_under(family, moments, seed, start) for family, moments, start in parts]
+        surfaces = [solve_summed(family, moments, seed, start) for family, moments, start in parts]
         return Plan(self.name, self.families, surfaces, self.shares, block)
 
-    def fitted(self, seed: int, held: Callable[[Function], Function]) -> Regression:
+    def fitted(self, seed: int, held: Callable[[Function], Function], sample: RowBatch) -> Regression:
         first, families = self.surfaces[0], [family for family in self.families if family]
         df = float(np.dot(self.shares, [surface.df for surface in self.surfaces]))
         mean: Function = first
         if families:
-            means = [Linked(s, family.link) for s, family in zip(self.surfaces, families, strict=True)]
+            means = [
+                Linked(surface if self.dependence else Screened(surface, family, sample), family.link)
+                for surface, family in zip(self.surfaces, families, strict=True)
+            ]
             mean = averaged(means, [*self.shares])
             log_variance: Function = FamilyVariance(mean, families[0])
         else:
@@ -151,7 +156,7 @@ def make_plan(
     if dependence:
         stages, shares, without = [first], np.ones(1), None
         tested = generalised(first, rows, dependence, dependence.bound, seed).surface
-    block = tuple(stage.surface.moments for stage in stages)
+    block = tuple(stage.summand for stage in stages)
     if first.gaussian:
         block += (_variance_moments(first, rows, dependence),)
     surfaces = [stage.surface for stage in stages]

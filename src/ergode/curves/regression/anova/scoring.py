@@ -11,6 +11,7 @@ from ergode.core.types import Floats
 from ergode.curves.data.rows import MOST_ROWS, Rows
 from ergode.curves.function import Function, Linked
 from ergode.curves.regression.families import Family, Logit
+from ergode.curves.surface.anchors import Anchors
 from ergode.curves.surface.basis import Basis, Term, Terms, as_matrix
 from ergode.curves.surface.fit import PILOT_ROWS, Standardised, spread_rows, standardise, standardise_by
 from ergode.curves.surface.moments import ROWS_AT_ONCE, Moments
@@ -29,10 +30,16 @@ class Stage(NamedTuple):
     y: Floats
     precision: Floats
     gaussian: Standardised | None = None
+    anchors: Anchors | None = None
 
     @property
     def mean(self) -> Function:
         return Linked(self.surface, self.family.link) if self.family else self.surface
+
+    @property
+    def summand(self) -> Moments:
+        """What these rows add to a sum of blocks."""
+        return replace(self.surface.moments, anchors=self.anchors)
 
 
 def solve_under(
@@ -43,6 +50,34 @@ def solve_under(
     ceiling = _CEILING if isinstance(family.link, Logit) else np.inf
     surface = solve(moments, seed, rounds, known=True, ceiling=ceiling, start=start)
     return replace(surface, noise_df=family.noise_df)
+
+
+def solve_summed(family: Family | None, moments: Moments, seed: int, start: Surface) -> Surface:
+    """The fit to a sum of blocks, each of which was linearised at a fit of its own.
+
+    A block with more events weighs more in that sum, which biases a rare event's chance upwards. What the
+    linearisation leaves out of the score does not involve y, so the anchors estimate it, and Newton's method
+    corrects the fit. Three steps remove the bias; more would chase the anchors' sampling error.
+    """
+    surface = solve_under(family, moments, seed, start)
+    if not (family and moments.anchors):
+        return surface
+    (x, origin, precision), link = moments.anchors, family.link
+    design, slope = moments.basis.design(x), link.slope(origin)
+    predictor = moments.offset + design @ surface.coefficients
+    for _ in range(3):
+        remainder = (link.mean(predictor) - link.mean(origin)) / slope - (predictor - origin)
+        score = moments.response - moments.gram @ surface.coefficients - design.T @ (precision * remainder)
+        # Subtracting a sample's information could leave the sum indefinite, so losses are spread over it all.
+        change = precision * (link.slope(predictor) / slope - 1)
+        gram = moments.gram * (1 + change.clip(max=0).sum() / precision.sum())
+        gram += (design.T @ (design * change.clip(0)[:, None])).toarray()
+        corrected = replace(moments, gram=gram, response=gram @ surface.coefficients + score)
+        surface = solve_under(family, corrected, seed, surface, 4)
+        before, predictor = predictor, moments.offset + design @ surface.coefficients
+        if (precision + change) @ (predictor - before) ** 2 < 0.01 * surface.df:
+            break
+    return surface
 
 
 def fit_stage(
@@ -69,7 +104,7 @@ def fit_stage(
     design, df = as_matrix(places, values, sum(basis.sizes)), start.surface.df if start else 1.0
     for step in range(30):
         family = family.refitted(predictor, rows, df) if learn else family
-        y, precision = family.working(predictor, rows)
+        y, precision = family.working(origin := predictor, rows)
         moments = Moments.of_rows(basis, [(places, values, y, precision)], precision @ y / precision.sum())
         surface = solve_under(family, moments, seed, surface, 4)
         change = family.link.towards(predictor, moments.offset + design @ surface.coefficients) - predictor
@@ -77,7 +112,7 @@ def fit_stage(
             break
         predictor = predictor + change / (1 + (step > 8))
     assert surface
-    return Stage(surface, family, y, precision)
+    return Stage(surface, family, y, precision, None, Anchors(rows.x, origin, precision).thinned())
 
 
 def telling_rows(rows: Rows) -> Rows:
@@ -113,7 +148,7 @@ def scored(
 
     The predictors that it starts from are left in `points`. With `cut`, they move only so far from the last.
     """
-    family, old, (y, precision) = stage.family, stage.surface, np.empty((2, len(rows.y)))
+    family, old, (y, precision, origin) = stage.family, stage.surface, np.empty((3, len(rows.y)))
     assert family
     same = basis.quantiles is old.moments.basis.quantiles and basis.sizes == old.moments.basis.sizes
 
@@ -126,11 +161,12 @@ def scored(
             predictor = old(some.x)
         if points is not None:
             predictor = points[part] = family.link.towards(points[part], predictor) if cut else predictor
-        y[part], precision[part] = family.working(predictor, some)
+        origin[part], (y[part], precision[part]) = predictor, family.working(predictor, some)
         return places, values, y[part], precision[part]
 
     moments = Moments.of_rows(basis, map(chunk, range(0, len(y), ROWS_AT_ONCE)), old.moments.offset)
-    return Stage(solve_under(family, moments, seed, old), family, y, precision)
+    anchors = Anchors(rows.x, origin, precision).thinned()
+    return Stage(solve_under(family, moments, seed, old), family, y, precision, None, anchors)
 
 
 def null_fitter(stage: Stage, rows: Rows) -> Callable[[Term], Surface] | None:
