@@ -1,4 +1,4 @@
-"""The error of curves beside mgcv and pyGAM; the published risk bound; streaming."""
+"""The error of curves on simulated shapes beside mgcv; the published risk bound; streaming."""
 
 import resource
 import shutil
@@ -23,19 +23,15 @@ SETTINGS = {
     "weak signal": ("uniform", "normal", 1000, 1),
     "n = 100": ("uniform", "normal", 100, 3),
 }
-REPEATS = 8
+REPEATS = 3
 
 
 def run(seed):
+    if not shutil.which("Rscript"):
+        print("Rscript is not installed, so mgcv is left out.")
     shapes(seed)
     oracle(seed)
     streaming(seed)
-
-
-def pygam_search(x, y, fresh):
-    from pygam import LinearGAM, s
-
-    return LinearGAM(s(0, n_splines=40)).gridsearch(x[:, None], y, progress=False).predict(fresh)
 
 
 def _ours(x, y, fresh, method="average"):
@@ -62,10 +58,14 @@ def shapes(seed):
 
     ours = errors(_ours(*problem) for problem in problems)
     peers = {"mgcv": errors(values for _, values in mgcv(problems))} if shutil.which("Rscript") else {}
-    peers["pyGAM"] = errors(pygam_search(*problem) for problem in problems)
     peers['`"penalised"`'] = errors(_ours(*problem, "penalised") for problem in problems)
     table(
-        "Our mean squared error over a peer's", "peer", "all shapes", "later shapes", *SETTINGS, "worst case"
+        "Simulated shapes: ergode's mean squared error over a peer's",
+        "peer",
+        "all shapes",
+        "later shapes",
+        *SETTINGS,
+        "worst case",
     )
     for name, theirs in peers.items():
         ratio = ours / theirs
@@ -81,7 +81,11 @@ def shapes(seed):
 def oracle(seed, n=1000, repeats=40):
     """In the empirical norm: a fixed space's variance, and the chosen space's risk over the best one's."""
     table(
-        "The published procedure", "basis", "variance over σ²m/n", "risk over the oracle's: κ = 2.5", "slope"
+        "The published procedure's risk",
+        "basis",
+        "variance over σ²m/n",
+        "risk over the oracle's: κ = 2.5",
+        "slope heuristic",
     )
     rng = np.random.default_rng(seed)
     for basis in ("spline", "trigonometric", "histogram", "piecewise", "legendre", "hermite", "laguerre"):
@@ -109,21 +113,21 @@ def _stream(seed, n_chunks):
     rng, model, spent = np.random.default_rng(seed), ProjectionRegressor(), 0.0
     for _ in range(n_chunks):
         x = rng.random(10**6)
-        y, start = LATER["sinc"](x) + rng.normal(size=len(x)), time.perf_counter()
+        y, start = LATER["sinc"](x) + rng.normal(size=len(x)), time.process_time()
         model.partial_fit(x[:, None], y)
-        spent += time.perf_counter() - start
-    start = time.perf_counter()
+        spent += time.process_time() - start
+    start = time.process_time()
     error = np.sqrt(np.mean((model.predict(x) - LATER["sinc"](x)) ** 2))
     return (
-        spent + time.perf_counter() - start,
+        spent + time.process_time() - start,
         resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6,
         error,
     )
 
 
 def streaming(seed):
-    table("Streamed in chunks of a million", "rows", "time", "peak memory", "error over the noise")
-    for n_chunks in (10, 100):
+    table("Streamed in chunks of a million", "rows", "CPU time", "peak memory", "error over the noise")
+    for n_chunks in (10, 50):
         with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
             seconds, memory, error = pool.submit(_stream, seed, n_chunks).result()
         row(f"{n_chunks * 10**6:,}", f"{seconds:.1f} s", f"{memory:.2f} GB", f"{error:.5f}")

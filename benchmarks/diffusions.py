@@ -9,11 +9,10 @@ from benchmarks.mgcv import mgcv
 from benchmarks.paths import DIFFUSIONS, simulate
 from ergode.curves import Diffusion
 
-# Bands take most of the time, so only the first paths get them.
-N_BANDED = 2
-
 
 def run(seed):
+    if not shutil.which("Rscript"):
+        print("Rscript is not installed, so mgcv is left out.")
     drifts(seed)
     disturbances(seed)
 
@@ -25,7 +24,7 @@ def kernel_drift(path, dt, fresh, bandwidth):
     return np.interp(fresh, nodes, moments[1] / dt)
 
 
-def drifts(seed, n_paths=30, dt=0.02):
+def drifts(seed, n_paths=10, dt=0.02):
     table(
         "Drift: mean squared error", "diffusion", "ergode", "over mgcv's", "over kramersmoyal's", "σ off by"
     )
@@ -79,12 +78,10 @@ def disturbance_scores(name, cases, dt):
     x, scores = cases["clean"][0][-1, ::40], []
     b, sigma = drift(x), volatility(x)
     for paths, noise, rate in cases.values():
-        for k, path in enumerate(paths[:-1]):
+        for path in paths[:-1]:
             fit = Diffusion().fit(path, dt)
-            covered = [np.nan, np.nan]
-            if k < N_BANDED:
-                bands = (fit.drift_band(x), b), (fit.volatility_band(x), sigma)
-                covered = [np.mean((band.low <= truth) & (truth <= band.high)) for band, truth in bands]
+            bands = (fit.drift_band(x), b), (fit.volatility_band(x), sigma)
+            covered = [np.mean((band.low <= truth) & (truth <= band.high)) for band, truth in bands]
             scores.append(
                 [
                     np.mean((fit.drift(x) - b) ** 2),
@@ -98,9 +95,9 @@ def disturbance_scores(name, cases, dt):
     return np.reshape(scores, (len(cases), -1, 7))
 
 
-def disturbances(seed, n_paths=5, dt=0.02):
+def disturbances(seed, n_paths=3, dt=0.02):
     table(
-        "Noise and jumps",
+        "Paths with noise and jumps",
         "paths",
         "drift's error over the clean path's",
         "worst diffusion",
@@ -114,7 +111,7 @@ def disturbances(seed, n_paths=5, dt=0.02):
     results = []
     for name in DIFFUSIONS:
         cases = disturbed(name, n_paths + 1, 20_001, dt, seed)
-        results.append(np.nanmean(disturbance_scores(name, cases, dt), axis=1))
+        results.append(np.mean(disturbance_scores(name, cases, dt), axis=1))
     ratios = np.sqrt([result[:, 0] / result[0, 0] for result in results]).T
     for (case, (_, *truths)), ratio, means in zip(cases.items(), ratios, np.mean(results, 0), strict=True):
         found = [

@@ -1,6 +1,5 @@
 """Forecasts of real series from rolling origins, beside statsmodels' AutoReg and ETS."""
 
-import time
 import warnings
 from itertools import product
 
@@ -127,17 +126,26 @@ def ets(cases, period):
 
 
 def scores(method, name, period):
-    """The root mean squared and the mean absolute error, the share inside the 95% limits, and CPU seconds."""
-    cases, start = splits(load(name), period), time.process_time()
+    """The root mean squared and the mean absolute error, and the share inside the 95% limits."""
+    cases = splits(load(name), period)
     with warnings.catch_warnings(action="ignore"):
         mean, low, high = np.moveaxis(np.array(list(method(cases, period))), 1, 0)
     truth = np.array([future for _, future in cases])
     errors, inside = mean - truth, (low <= truth) & (truth <= high)
-    return np.sqrt(np.mean(errors**2)), np.abs(errors).mean(), inside.mean(), time.process_time() - start
+    return np.sqrt(np.mean(errors**2)), np.abs(errors).mean(), inside.mean()
+
+
+def by_chance(seed, n=60):
+    """How often so few overlapping forecasts make intervals that are exactly right seem too narrow."""
+    low = []
+    for walk in np.random.default_rng(seed).normal(size=(2000, n)).cumsum(1):
+        misses = np.array([future - past[-1] for past, future in splits(walk, 1)])
+        low.append(np.mean(np.abs(misses) < 1.96 * np.sqrt(np.arange(1, misses.shape[1] + 1))) < 0.85)
+    return np.mean(low)
 
 
 def run(seed):
-    for title, named in (("Series used in development", FIRST), ("Later series", LATER)):
+    for title, named in (("Series used in development", FIRST), ("Series held back", LATER)):
         table(
             title,
             "series",
@@ -150,12 +158,12 @@ def run(seed):
             "ETS's",
         )
         results = np.array([[scores(m, *item) for m in (ours, autoreg, ets)] for item in named.items()])
-        rmse, mae, coverage, seconds = np.moveaxis(results, 2, 0)
+        rmse, mae, coverage = np.moveaxis(results, 2, 0)
         ratios = np.column_stack(
             (rmse[:, :1] / rmse[:, 1:], rmse[:, 0] / rmse[:, 1:].min(1), mae[:, 0] / mae[:, 1:].min(1))
         )
         lines = [*zip(named, ratios, coverage, strict=True)]
         for name, ratio, shares in [*lines, ("mean", np.exp(np.log(ratios).mean(0)), coverage.mean(0))]:
             row(name.split("/")[-1], *(f"{r:.2f}" for r in ratio), *(f"{share:.0%}" for share in shares))
-        each = seconds.mean(0) / N_ORIGINS
-        print("\nCPU seconds a forecast: ergode {:.3f}, AutoReg {:.3f}, ETS {:.3f}".format(*each))
+        row("series covered under 85%", *[""] * 4, *(coverage < 0.85).sum(0))
+    print(f"\nExact intervals for a walk of 60 values cover under 85% in {by_chance(seed):.0%} of series.")

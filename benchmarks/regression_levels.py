@@ -68,7 +68,7 @@ RESPONSES = {
 
 @cache
 def family_fit(kind, d, n, seed):
-    """Whether the bands of the mean and of the slope cover, and the squared error relative to the mean's."""
+    """Whether the bands of the mean and of the slope cover."""
     rng, (mean, draw) = np.random.default_rng(seed), RESPONSES[kind]
     shapes = [smooth(rng) for _ in range(d)]
 
@@ -80,10 +80,7 @@ def family_fit(kind, d, n, seed):
         ProjectionRegressor().fit(X, draw(truth(X), rng)),
         (truth(fresh + step) - truth(fresh - step)) / 2e-6,
     )
-    error = np.mean((model.predict(fresh) - truth(fresh)) ** 2) / np.mean(
-        truth(fresh) ** 2 + (kind == "Gaussian")
-    )
-    return inside(model.confidence_band(fresh), truth(fresh)), inside(model.slope_band(fresh), slope), error
+    return inside(model.confidence_band(fresh), truth(fresh)), inside(model.slope_band(fresh), slope)
 
 
 def no_trend(correlation, n, seed):
@@ -93,15 +90,22 @@ def no_trend(correlation, n, seed):
 
 NOISES = {
     "unequal noise": lambda mean, x, rng: mean + (0.2 + x) * rng.normal(size=len(x)),
+    "noise 30 times as large at the ends": lambda mean, x, rng: (
+        mean + rng.normal(0, 0.1 + 12 * (x - 0.5) ** 2)
+    ),
     "skewed noise": lambda mean, x, rng: mean + rng.exponential(size=len(x)) - 1,
     **{kind: lambda eta, x, rng, f=f: f[1](f[0](eta), rng) for kind, f in RESPONSES.items()},
 }
 
 
-def lone_input(kind, n, seed):
+def summed_band(seed):
+    """Ten chunks with some twenty events each, which are summed and not held."""
     rng = np.random.default_rng(seed)
-    x = rng.random(n)
-    return ProjectionRegressor().fit(x[:, None], NOISES[kind](0 * x, x, rng)).term_tests()["x0"].pvalue < 0.05
+    X, shape = rng.random((400_000, 2)), smooth(rng)
+    chance = expit(shape(X[:, 0]) - 7.6)
+    y = rng.random(len(X)) < chance
+    model = ProjectionRegressor().fit_parts(lambda rows: (X[rows], y[rows]), np.split(np.arange(len(y)), 10))
+    return inside(model.confidence_band(X[:50]), chance[:50])
 
 
 def idle_terms(kind, n, seed):

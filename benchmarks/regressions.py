@@ -1,5 +1,6 @@
 """Cross-validated error on real regressions from R's packages, beside mgcv on the same five folds."""
 
+import shutil
 import subprocess
 from itertools import product
 from pathlib import Path
@@ -43,21 +44,6 @@ DEVELOPMENT = [
     Regression("ggplot2::diamonds", "price", "carat", "color clarity", "Gamma"),
     Regression("rpart::kyphosis", "Kyphosis", "Age Number Start", "", "binomial"),
     Regression("datasets::quakes", "stations", "mag", "", "nb"),
-]
-HELD_OUT = [
-    Regression("datasets::faithful", "waiting", "eruptions", "", "gaussian"),
-    Regression("MASS::Boston", "medv", "lstat", "", "gaussian"),
-    Regression("quantreg::engel", "foodexp", "income", "", "gaussian"),
-    Regression("datasets::trees", "Volume", "Girth Height", "", "Gamma"),
-    Regression("datasets::rock", "perm", "area peri shape", "", "Gamma"),
-    Regression("ISLR::Wage", "wage", "age year", "education", "Gamma"),
-    Regression("MASS::cpus", "perf", "syct mmin mmax cach chmin chmax", "", "Gamma"),
-    Regression("ISLR::Default", "default", "balance", "", "binomial"),
-    Regression("MASS::biopsy", "class", "V1 V3 V4 V6 V7", "", "binomial"),
-    Regression("AER::RecreationDemand", "trips", "quality income costC costS", "ski", "nb"),
-]
-# More sets for development, so that ten do not decide the design alone.
-FURTHER = [
     Regression("datasets::airquality", "Ozone", "Solar.R Wind Temp", "", "Gamma"),
     Regression("datasets::cars", "dist", "speed", "", "Gamma"),
     Regression("datasets::mtcars", "mpg", "wt hp", "am", "Gamma"),
@@ -72,6 +58,19 @@ FURTHER = [
     Regression("carData::Ornstein", "interlocks", "assets", "sector nation", "nb"),
     Regression("MASS::epil", "y", "base age", "trt", "nb"),
     Regression("lattice::ethanol", "NOx", "C E", "", "Gamma"),
+]
+# Only RecreationDemand had a part in the design: it prompted the tempering of extrapolated counts.
+HELD_OUT = [
+    Regression("datasets::faithful", "waiting", "eruptions", "", "gaussian"),
+    Regression("MASS::Boston", "medv", "lstat", "", "gaussian"),
+    Regression("quantreg::engel", "foodexp", "income", "", "gaussian"),
+    Regression("datasets::trees", "Volume", "Girth Height", "", "Gamma"),
+    Regression("datasets::rock", "perm", "area peri shape", "", "Gamma"),
+    Regression("ISLR::Wage", "wage", "age year", "education", "Gamma"),
+    Regression("MASS::cpus", "perf", "syct mmin mmax cach chmin chmax", "", "Gamma"),
+    Regression("ISLR::Default", "default", "balance", "", "binomial"),
+    Regression("MASS::biopsy", "class", "V1 V3 V4 V6 V7", "", "binomial"),
+    Regression("AER::RecreationDemand", "trips", "quality income costC costS", "ski", "nb"),
 ]
 _FAMILIES = {"gaussian": "gaussian()", "Gamma": 'Gamma("log")', "binomial": "binomial()", "nb": "nb()"}
 _SCRIPT = """
@@ -118,14 +117,21 @@ def our_error(X, y, fold):
 
 
 def run(seed):
-    real(seed)
+    if shutil.which("Rscript"):
+        real(seed)
+    else:
+        print("Rscript is not installed, so the real regressions are skipped.")
     correlation(seed)
 
 
 def correlation(seed, repeats=2):
     """What independent rows lose because errors may be correlated, and how often a walk is followed."""
     table(
-        "Errors that may be correlated", "rows", "even x", "random x", "random walks given over 8 parameters"
+        "The cost of allowing for correlated errors",
+        "rows",
+        "evenly spaced x",
+        "random x",
+        "walks taken for curves",
     )
     for n in (100, 200):
         rng, ratios = np.random.default_rng(seed), []
@@ -144,8 +150,8 @@ def correlation(seed, repeats=2):
 
 
 def real(seed):
-    for title, cases in (("Held out", HELD_OUT), ("Development", DEVELOPMENT), ("Further", FURTHER)):
-        table(title, "data", "rows", "family chosen", "error over mgcv's", "share explained", "as summarised")
+    for title, cases in (("Sets held back", HELD_OUT), ("Sets used in development", DEVELOPMENT)):
+        table(title, "data", "rows", "family", "error over mgcv's", "explained in the folds", "`explained_`")
         ratios = []
         for case in cases:
             X, y, fold = load(case, seed)

@@ -20,5 +20,5 @@ def log_errors(sharpness):
 if __name__ == "__main__":
     table(f"In use: {ensemble.SHARPNESS}", "sharpness", "RMSE", "MAE")
     in_use = log_errors(ensemble.SHARPNESS)
-    for sharpness in (0, 0.15, 0.3, 0.6, 1, 2):
+    for sharpness in (0, 0.15, 0.3, 1, 2):
         row(sharpness, *(f"{ratio:.3f}" for ratio in np.exp(log_errors(sharpness) - in_use)))

@@ -9,7 +9,15 @@ from scipy.special import expit
 from benchmarks.cases import Level, Seconds, Speed
 from benchmarks.curves import SETTINGS
 from benchmarks.mgcv import BAM, GAM, additive_seconds, mgcv
-from benchmarks.regression_levels import RESPONSES, correlated_band, family_fit, idle_terms, no_trend
+from benchmarks.regression_levels import (
+    RESPONSES,
+    correlated_band,
+    family_fit,
+    idle_terms,
+    no_trend,
+    summed_band,
+)
+from benchmarks.regressions import Regression, load
 from benchmarks.shapes import FIRST, LATER, draw
 from ergode.curves import ProjectionRegressor
 
@@ -29,12 +37,12 @@ def _mgcv(x, y):
 def _pygam(data):
     from pygam import LinearGAM, te
 
-    return LinearGAM(*[te(0, 1)] * (data[0].shape[1] == 2)).gridsearch(*data, progress=False)
+    return LinearGAM(te(0, 1)).gridsearch(*data, progress=False)
 
 
-def _command(name, columns, n, seed, folder):
+def _command(name, columns, n, seed, folder, options=()):
     pd.DataFrame(columns(n, seed)).to_csv(file := folder / "data.csv", index=False)
-    return [name, str(file), "--out", str(folder / "out")]
+    return [name, str(file), "--out", str(folder / "out"), *options]
 
 
 def _regress(data, method="average"):
@@ -48,29 +56,63 @@ def _outcomes(family, d, n, seed, folder=None):
     return X, rng.poisson(np.exp(eta)) if family == "poisson" else rng.random(n) < expit(eta)
 
 
+def _real(case, n, seed, folder):
+    return load(case, seed)[:2]
+
+
+def _real_mgcv(family, data):
+    return Seconds(additive_seconds(data[0].to_numpy(float), data[1], family))
+
+
+def _stream(data):
+    model = ProjectionRegressor()
+    for X, y in zip(*(np.array_split(values, 20) for values in data), strict=True):
+        model.partial_fit(X, y)
+    return model.predict(X[:1])
+
+
 SIZES, GRID = (1000, 1_000_000), np.linspace(-1, 1, 200)
 SPEED = [
+    Speed(
+        "ProjectionRegressor", SIZES, _points, _regress, "mgcv", lambda data: _mgcv(data[0][:, 0], data[1])
+    ),
     *(
         Speed(
-            f"ProjectionRegressor, {name}, {d} input{'s' * (d > 1)}",
-            SIZES,
+            f"ProjectionRegressor, {name}",
+            (1000, 200_000),
             partial(_outcomes, family, d),
             _regress,
             "mgcv",
             lambda data, family=family: Seconds(additive_seconds(*data, family)),
         )
-        for name, family in (("binary", "binomial"), ("counts", "poisson"))
-        for d in (1, 4)
+        for name, family, d in (("binary, 1 input", "binomial", 1), ("counts, 4 inputs", "poisson", 4))
     ),
-    Speed(
-        "ProjectionRegressor", SIZES, _points, _regress, "mgcv", lambda data: _mgcv(data[0][:, 0], data[1])
+    *(
+        Speed(
+            f"ProjectionRegressor, {case}",
+            (n,),
+            partial(_real, case),
+            _regress,
+            "mgcv",
+            partial(_real_mgcv, family),
+        )
+        for case, n, family in (
+            (Regression("MASS::mcycle", "accel", "times", "", ""), 133, "gaussian"),
+            (Regression("MASS::Pima.te", "type", "glu bmi ped age", "", ""), 332, "binomial"),
+        )
     ),
+    Speed("ProjectionRegressor, 2 inputs", (1000, 10_000), partial(_points, d=2), _regress, "pyGAM", _pygam),
     Speed('ProjectionRegressor("penalised")', SIZES, _points, partial(_regress, method="penalised")),
-    Speed("ProjectionRegressor, 2 inputs", (1000, 50_000), partial(_points, d=2), _regress, "pyGAM", _pygam),
-    Speed("ProjectionRegressor, 6 inputs", (1000, 50_000), partial(_points, d=6), _regress, "pyGAM", _pygam),
     Speed(
         "ProjectionRegressor with a band", SIZES, _points, lambda data: _regress(data).confidence_band(GRID)
     ),
+    Speed(
+        "ProjectionRegressor with term_tests, 6 inputs",
+        (1000, 50_000),
+        partial(_points, d=6),
+        lambda data: _regress(data).term_tests(),
+    ),
+    Speed("ProjectionRegressor.partial_fit, 20 chunks", (5_000_000,), _points, _stream),
     Speed(
         "ergode curve",
         SIZES,
@@ -122,8 +164,8 @@ def _both(name, setting, n_trials, trial, first=0):
     ]
 
 
-def _of_fit(kind, d, part, seed):
-    return family_fit(kind, d, 1000, seed)[part]
+def _of_fit(kind, d, part, seed, n=1000):
+    return family_fit(kind, d, n, seed)[part]
 
 
 def _idle(kind, part, seed):
@@ -131,12 +173,18 @@ def _idle(kind, part, seed):
 
 
 _idle_terms = cache(idle_terms)
-_TESTED = "unequal noise", "skewed noise", "binary", "negative binomial"
+_TESTED = (
+    "unequal noise",
+    "noise 30 times as large at the ends",
+    "skewed noise",
+    "binary",
+    "negative binomial",
+)
 LEVELS = [
-    *_both("confidence_band", "the 14 first shapes, in 7 settings", 196, partial(_curve, "first")),
-    *_both("confidence_band", "the 16 later shapes, in 7 settings", 336, partial(_curve, "later")),
-    *_both("confidence_band", "2 inputs, n = 1,000", 100, partial(_surface, 2)),
-    *_both("confidence_band", "5 inputs, n = 1,000", 100, partial(_surface, 5)),
+    *_both("confidence_band", "14 shapes used in development, in 7 settings", 98, partial(_curve, "first")),
+    *_both("confidence_band", "16 later shapes, in 7 settings", 224, partial(_curve, "later")),
+    *_both("confidence_band", "2 inputs, n = 1,000", 60, partial(_surface, 2)),
+    *_both("confidence_band", "5 inputs, n = 1,000", 60, partial(_surface, 5)),
     *(
         Level("confidence_band", f"AR({rho}) errors, n = 200", 0.95, 40, partial(correlated_band, rho, 200))
         for rho in (0.4, 0.8)
@@ -153,17 +201,19 @@ LEVELS = [
             "confidence_band",
             f"{kind}, {d} input{'s' * (d > 1)}, n = 1,000",
             0.95,
-            16,
+            60 if d == 1 else 25,
             partial(_of_fit, kind, d, 0),
         )
         for kind in RESPONSES
         for d in (1, 3)
         if kind not in ("Gaussian", "Poisson", "binary", "negative binomial")
     ),
+    Level("confidence_band", "4 inputs, n = 40", 0.95, 100, partial(_of_fit, "Gaussian", 4, 0, n=40)),
+    Level("confidence_band", "rare events in 10 summed chunks, n = 400,000", 0.95, 12, summed_band),
     Level("slope_band", "1 input, n = 1,000", 0.95, 16, partial(_of_fit, "Gaussian", 1, 1)),
     Level("slope_band", "3 inputs, n = 1,000", 0.95, 16, partial(_of_fit, "Gaussian", 3, 1)),
     *(
-        Level(f"term_tests, {term}", f"{kind}, n = 150", 0.05, 100, partial(_idle, kind, part))
+        Level(f"term_tests, {term}", f"{kind}, n = 150", 0.05, 250, partial(_idle, kind, part))
         for kind in _TESTED
         for part, term in enumerate(("a number", "a factor", "any interaction"))
     ),

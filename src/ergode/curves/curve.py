@@ -27,8 +27,15 @@ class Curve:
         return self.sample() if self.sample else np.zeros((1, len(self.grid)))
 
     def __call__(self, x: Floats) -> Floats:
-        left, share = self._locate(x)
-        return self.values[left] + share * (self.values[left + 1] - self.values[left])
+        place = x[:, 0] - self.origin
+        values, beyond = (
+            np.interp(place, self.grid, self.values),
+            (place < self.grid[0]) | (place > self.grid[-1]),
+        )
+        if beyond.any():
+            left, share = self._locate(x[beyond])
+            values[beyond] = self.values[left] + share * (self.values[left + 1] - self.values[left])
+        return values
 
     def errors(self, x: Floats, draw: Ints | None = None) -> Floats:
         """Each draw's deviation at each point, or that of one given draw for each point."""

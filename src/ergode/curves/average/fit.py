@@ -28,7 +28,7 @@ COMPLEXITY_POWER = 0.3
 # A complex curve likely has more features than the data show, and posterior draws leave those out. At each
 # complexity, a simultaneous band must be this many times wider than the draws' envelope to cover.
 WIDENING_KNOTS = (0.4, 0.8, 2.6, 4.5)
-WIDENING_FACTORS = (1.0, 1.35, 1.5, 3.2)
+WIDENING_FACTORS = (1.0, 1.47, 1.47, 4.39)
 
 
 class Start(NamedTuple):

@@ -10,6 +10,7 @@ from scipy.special import ndtr
 
 from ergode.core.types import Floats
 from ergode.curves.regression.anova.interactions import candidates
+from ergode.curves.regression.anova.scoring import NullFit
 from ergode.curves.surface.basis import Term
 from ergode.curves.surface.prior import prior
 from ergode.curves.surface.solve import Surface, precision
@@ -34,17 +35,20 @@ class TermTest:
     pvalue: float
 
 
-def term_pvalues(surface: Surface, without: Callable[[Term], Surface] | None) -> dict[Term, float]:
-    """Weights fitted with a term flatter it, so a p-value that matters is found again `without`."""
+def term_pvalues(surface: Surface, without: Callable[[Term], NullFit] | None) -> dict[Term, float]:
+    """Weights fitted with a term flatter it, so a p-value that matters is found again `without` it.
+
+    That second test takes the scores' variance from the residuals, since the term may set the noise's size.
+    """
     terms = sorted({*prior(surface.moments.basis).terms} - {()}, key=lambda term: (len(term), term))
-    found = {term: _pvalue(surface, term) for term in terms}
+    found = {term: _pvalue(term, surface) for term in terms}
     for term, pvalue in found.items():
         if without and 1e-12 < pvalue < 0.5:
-            found[term] = max(pvalue, _pvalue(without(term), term))
+            found[term] = max(pvalue, _pvalue(term, *without(term)))
     return found
 
 
-def _pvalue(surface: Surface, term: Term) -> float:
+def _pvalue(term: Term, surface: Surface, meat: Floats | None = None) -> float:
     basis = surface.moments.basis
     _, group, terms = prior(basis)
     scores = surface.columns.T @ surface.moments.response / surface.noise
@@ -64,6 +68,12 @@ def _pvalue(surface: Surface, term: Term) -> float:
     )
     left = scores[tried] - shared[:, 1:].T @ shared[:, 0]
     information = products[np.ix_(tried, tried)] - shared[:, 1:].T @ shared[:, 1:]
+    if meat is not None:
+        # Takes all the scores to those that are left.
+        contrast = np.eye(len(group))[:, tried]
+        contrast[others] = -solve_triangular(factor, shared[:, 1:], lower=True, trans="T")
+        functions = surface.columns * room @ contrast
+        information += functions.T @ (meat - surface.moments.gram / surface.noise) @ functions
     pvalues = []
     for k in own:
         part = group[tried] == k

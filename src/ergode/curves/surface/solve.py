@@ -51,6 +51,11 @@ class Surface:
         draw = draw % _N_DRAWS
         return (draws[places, draw[:, None]] * values).sum(1) + (self._outside(x) * slopes.T[draw]).sum(1)
 
+    def posterior_variance(self, x: Floats) -> Floats:
+        """At points within the splines' box."""
+        root = solve_triangular(cholesky(precision(self.products), lower=True), self.columns.T, lower=True)
+        return ((self.moments.basis.design(x) @ root.T) ** 2).sum(1)
+
     def _outside(self, x: Floats) -> Floats:
         basis = self.moments.basis
         inside = x.clip(*basis.box)
@@ -75,7 +80,9 @@ class Surface:
         rng = np.random.default_rng(self.seed)
         factor = cholesky(precision(self.products))
         draws = self.columns @ solve_triangular(factor, rng.standard_normal((len(factor), _N_DRAWS)))
-        draws *= _DOUBT * np.sqrt(self.noise_df / rng.chisquare(self.noise_df, _N_DRAWS))
+        # Each variance that was fitted to the rows costs one of them, as a parameter does.
+        spent = min(len(self.variances) / self.moments.basis.n, 0.5)
+        draws *= _DOUBT * np.sqrt(self.noise_df / rng.chisquare(self.noise_df, _N_DRAWS) / (1 - spent))
         return draws, self._plane @ draws
 
 

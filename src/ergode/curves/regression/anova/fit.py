@@ -14,6 +14,7 @@ from ergode.curves.function import Function, Linked
 from ergode.curves.regression.anova.correlation import correlate, generalised, orders
 from ergode.curves.regression.anova.interactions import promising_pairs
 from ergode.curves.regression.anova.scoring import (
+    NullFit,
     Stage,
     fit_stage,
     null_fitter,
@@ -57,7 +58,7 @@ class Plan:
     dependence: Dependence | None = None
     tested: Surface | None = None
     """The fit at the upper bound of the errors' correlation."""
-    without: Callable[[Term], Surface] | None = None
+    without: Callable[[Term], NullFit] | None = None
 
     def reduce(self, rows: Rows, levels: tuple[int, ...], others: Sequence[Block]) -> Block:
         """Each block is linearised at a fit of its own, since it may lie where the first has no data."""

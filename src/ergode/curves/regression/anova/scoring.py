@@ -10,7 +10,7 @@ import numpy as np
 from ergode.core.types import Floats
 from ergode.curves.data.rows import MOST_ROWS, Rows
 from ergode.curves.function import Function, Linked
-from ergode.curves.regression.families import Family, Logit
+from ergode.curves.regression.families import Binomial, Family, Logit
 from ergode.curves.surface.anchors import Anchors
 from ergode.curves.surface.basis import Basis, Term, Terms, as_matrix
 from ergode.curves.surface.fit import PILOT_ROWS, Standardised, spread_rows, standardise, standardise_by
@@ -40,6 +40,15 @@ class Stage(NamedTuple):
     def summand(self) -> Moments:
         """What these rows add to a sum of blocks."""
         return replace(self.surface.moments, anchors=self.anchors)
+
+
+class NullFit(NamedTuple):
+    """A fit without one term, for the test of that term."""
+
+    surface: Surface
+    meat: Floats | None
+    """Of White's sandwich: the covariance of the basis' scores as the residuals show it. None where the
+    mean settles the variance."""
 
 
 def solve_under(
@@ -169,12 +178,20 @@ def scored(
     return Stage(solve_under(family, moments, seed, old), family, y, precision, None, anchors)
 
 
-def null_fitter(stage: Stage, rows: Rows) -> Callable[[Term], Surface] | None:
+def null_fitter(stage: Stage, rows: Rows) -> Callable[[Term], NullFit] | None:
     """Fits the stage again without one term. None if the rows are so many that its weights would stay."""
     return partial(_without, stage, rows) if rows.size.sum() <= PILOT_ROWS else None
 
 
-def _without(stage: Stage, rows: Rows, term: Term) -> Surface:
+def _without(stage: Stage, rows: Rows, term: Term) -> NullFit:
     basis = stage.surface.moments.basis
     silenced = replace(basis, terms=(basis.terms or Terms(basis.levels))._replace(silent=term))
-    return fit_stage(silenced, rows, stage.family, 0, stage).surface
+    null = fit_stage(silenced, rows, stage.family, 0, stage)
+    surface = null.surface
+    if (rows.size > 1).any() or (isinstance(null.family, Binomial) and not null.family.weighted):
+        return NullFit(surface, None)
+    scores = null.precision * (null.y - surface(rows.x)) / surface.noise
+    # MacKinnon and White's HC3: each residual as it would be had its row been left out.
+    leverage = null.precision * surface.posterior_variance(rows.x) / surface.noise
+    squares = (scores / (1 - leverage.clip(max=0.75))) ** 2 + 1e-100
+    return NullFit(surface, Moments.of(silenced, rows.x, scores, squares).gram)
