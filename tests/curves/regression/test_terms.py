@@ -149,3 +149,13 @@ def test_an_inputs_own_interactions_do_not_hide_its_effect(seed):
     y = rng.poisson(np.exp(0.8 * np.log(X[:, 0])) * rng.gamma(2, 0.5, 300))
     tests = ProjectionRegressor().fit(X, y).term_tests()
     assert tests["x0"].pvalue < 1e-3 < tests["x2"].pvalue
+
+
+def test_an_input_that_only_sets_the_noise_is_seldom_found():
+    pvalues = []
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        X = rng.random((60, 3))
+        y = X[:, 0] + rng.normal(0, 0.1 + 12 * (X[:, 1] - 0.5) ** 2)
+        pvalues.append(ProjectionRegressor().fit(X, y).term_tests()["x1"].pvalue)
+    assert np.mean(np.array(pvalues) < 0.05) <= 0.1

@@ -54,7 +54,8 @@ class Surface:
     def posterior_variance(self, x: Floats) -> Floats:
         """At points within the splines' box."""
         root = solve_triangular(cholesky(precision(self.products), lower=True), self.columns.T, lower=True)
-        return ((self.moments.basis.design(x) @ root.T) ** 2).sum(1)
+        parts = np.array_split(x, len(x) // 1024 + 1)
+        return np.concatenate([((self.moments.basis.design(part) @ root.T) ** 2).sum(1) for part in parts])
 
     def _outside(self, x: Floats) -> Floats:
         basis = self.moments.basis

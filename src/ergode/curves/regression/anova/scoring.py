@@ -19,6 +19,8 @@ from ergode.curves.surface.solve import Surface, solve
 
 # The largest prior variance on the logit scale. It keeps a fit finite where the outcomes can be separated.
 _CEILING = 15.0**2
+# Below this mean leverage, the rows' own leverages are not worth their cost.
+_SLIGHT_LEVERAGE = 0.02
 
 
 class Stage(NamedTuple):
@@ -192,6 +194,8 @@ def _without(stage: Stage, rows: Rows, term: Term) -> NullFit:
         return NullFit(surface, None)
     scores = null.precision * (null.y - surface(rows.x)) / surface.noise
     # MacKinnon and White's HC3: each residual as it would be had its row been left out.
-    leverage = null.precision * surface.posterior_variance(rows.x) / surface.noise
+    leverage = np.array([surface.df / len(scores)])
+    if leverage[0] > _SLIGHT_LEVERAGE:
+        leverage = null.precision * surface.posterior_variance(rows.x) / surface.noise
     squares = (scores / (1 - leverage.clip(max=0.75))) ** 2 + 1e-100
     return NullFit(surface, Moments.of(silenced, rows.x, scores, squares).gram)
