@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -141,3 +141,13 @@ def test_times_are_cut_into_periods(times, period, index, names):
 def test_periods_that_cannot_be_made_are_refused(time, period, words):
     with pytest.raises(InputError, match=words):
         DynamicSBM(period).fit(GrowingGraph.from_edges([0, 1, 2], [1, 2, 3], time))
+
+
+def test_one_meeting_with_another_community_is_no_move():
+    """Nobody moves, but one meeting in five draws its members from all three communities."""
+    rng, rows = np.random.default_rng(0), []
+    for year, meeting in product(range(2000, 2004), range(120)):
+        pool = np.arange(meeting % 3, 300, 3) if rng.random() < 0.8 else 300
+        rows += [(*pair, year) for pair in combinations(rng.choice(pool, rng.integers(2, 10), False), 2)]
+    model = DynamicSBM().fit(GrowingGraph.from_edges(*np.transpose(rows), directed=False))
+    assert model.n_communities_ == 3 and (model.moves_.probability >= 0.9).sum() <= 1

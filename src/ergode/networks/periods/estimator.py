@@ -151,7 +151,7 @@ class DynamicSBM(GraphEstimator):
         n_nodes, weighted, n_jobs = graph.n_nodes, graph.events.weight is not None, self.n_jobs
         n_messages = len(panel.level) + 6 * len(panel.breaks)
 
-        def cluster(periods: tuple[int, int]) -> Ints:
+        def cluster(periods: tuple[int, int]) -> tuple[Ints, float]:
             kept = (when >= periods[0]) & (when < periods[1])
             weight = amount[kept] if weighted else None
             window = GrowingGraph.from_edges(source[kept], target[kept], None, weight, False, order="none")
@@ -160,7 +160,7 @@ class DynamicSBM(GraphEstimator):
             labels = np.zeros(n_nodes, np.intp)
             labels[window.nodes] = static.groups_
             _check_size((labels.max() + 1) * n_messages, _MOST_NUMBERS)
-            return labels
+            return labels, static._found.worth
 
         # The options may have changed, and then the last fit can only give its numbers.
         allowed = earlier is not None and (1 if choose else most) <= earlier.max() + 1 <= most

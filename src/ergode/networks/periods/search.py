@@ -1,6 +1,7 @@
 """The search for the dynamic block model: starts from static fits, then greedy merges and splits."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -13,8 +14,9 @@ from ergode.core.types import Floats, Ints, Progress
 from ergode.networks.periods.inference import PanelFit, refine
 from ergode.networks.periods.panel import Panel
 
-# From the first period of a window and its end, to a label for each node by the links of those periods.
-Cluster = Callable[[tuple[int, int]], Ints]
+# From the first period of a window and its end, to a label for each node by the links of those periods, and
+# what a link is worth there given the triangles.
+Cluster = Callable[[tuple[int, int]], tuple[Ints, float]]
 
 _WINDOWS = 4
 _TRIAL_SWEEPS, _FINAL_SWEEPS = 25, 100
@@ -37,7 +39,11 @@ def search(
     windows = list(pairwise((np.arange(count + 1) * panel.n_periods // count).tolist()))
     report("Looking for communities in all periods, and in a few at a time")
     # A cluster runs these side by side. This machine takes them in turn, and needs the memory of one.
-    overall, *by_window = parallel_map(cluster, [(0, panel.n_periods), *windows], 1)
+    found = parallel_map(cluster, [(0, panel.n_periods), *windows], 1)
+    (overall, *by_window), worth = (
+        [each[0] for each in found],
+        float(np.mean([each[1] for each in found[1:]])),
+    )
     starts = [overall[panel.node], _matched(panel, windows, by_window)]
     report("Following the communities")
     starts += [] if earlier is None else [earlier]
@@ -45,7 +51,9 @@ def search(
     best = max(fits, key=lambda fit: fit.score)
     if most and (split := _split(panel, best, most)) is not best:
         best = _merged(panel, split)
-    return best if best.converged else refine(panel, best.membership, _FINAL_SWEEPS)
+    # The links of one meeting are not independent, and at their face value would seem to prove a move.
+    discounted = replace(panel, strengths=worth * panel.strengths, degree=worth * panel.degree)
+    return best if best.converged and worth == 1 else refine(discounted, best.membership, _FINAL_SWEEPS)
 
 
 def _followed(panel: Panel, may_merge: bool, labels: Ints) -> PanelFit:
