@@ -18,8 +18,6 @@ TIMED = (
     *(f"timings.{field}" for field in fields("SPEED")),
     "forecast.speed",
     "speed",
-    "scale",
-    "simd",
 )
 # These run side by side, each on one core.
 SHARED = (

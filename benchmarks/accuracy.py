@@ -6,12 +6,12 @@ from benchmarks.common import (
     THESIS_CONNECTIVITY,
     THESIS_TRANSITION,
     Case,
+    cpu_timed,
     lazy,
     planted,
     row,
     staying,
     table,
-    timed,
 )
 from benchmarks.peers import PEERS
 from ergode.core.stats.markov import stationary_law
@@ -53,18 +53,18 @@ def random_case(rng):
 
 def run(seed):
     MarkovSBM().fit(CASES["Eq. 2.1, n=60"].draw(0).graph)  # compiles
-    columns = "case", "seeds", "ergode", "true parameters", "best peer", "K chosen right"
-    table("Misclassified nodes, K given (seconds a fit)", *columns)
+    columns = "case", "seeds", "ergode", "true parameters", "best peer", "number chosen right"
+    table("Misclassified nodes (CPU seconds a fit)", *columns)
     for name, case in CASES.items():
-        seeds = range(seed, seed + (200 if case.n < 100 else 10))
+        seeds = range(seed, seed + (100 if case.n < 100 else 10))
         ours, oracle, right, peers = [], [], 0, {peer: [] for peer in PEERS}
         for drawn in map(case.draw, seeds):
-            labels, seconds = timed(MarkovSBM(case.k).fit_predict, drawn.graph)
+            labels, seconds = cpu_timed(MarkovSBM(case.k).fit_predict, drawn.graph)
             ours.append((misclassification(drawn.labels, labels), seconds))
             oracle.append(misclassification(drawn.labels, with_true_parameters(case, drawn)))
             right += MarkovSBM().fit(drawn.graph).n_communities_ == case.k
             for peer in PEERS if len(ours) <= len(seeds) // 5 else ():
-                labels, seconds = timed(PEERS[peer], drawn.graph.adjacency, case.k)
+                labels, seconds = cpu_timed(PEERS[peer], drawn.graph.adjacency, case.k)
                 peers[peer].append((misclassification(drawn.labels, labels), seconds))
         best = min(peers, key=lambda peer: np.mean(peers[peer], 0)[0])
         ours, theirs = ("{:.1%} ({:.2f})".format(*np.mean(runs, 0)) for runs in (ours, peers[best]))

@@ -60,6 +60,11 @@ def timed(function, *arguments):
     return result, time.perf_counter() - start
 
 
+def cpu_timed(function, *arguments):
+    start = time.process_time()
+    return function(*arguments), time.process_time() - start
+
+
 def table(title, *columns):
     print(f"\n### {title}\n")
     row(*columns)

@@ -1,18 +1,17 @@
-"""Drift against succession: the level and power of each test, and the transition matrix under ties."""
+"""Drift against succession: the level and the power of each test."""
 
 from functools import partial
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.sparse import triu
 
-from benchmarks.common import THESIS_TRANSITION, Case, planted, row, staying, table
+from benchmarks.common import row, table
 from benchmarks.sequences import draw_labels, drifting_shares, in_batches, linked
 from benchmarks.validity import given, growth_times, mailings, random_times
-from ergode.networks import GrowingGraph, MarkovSBM
+from ergode.networks import GrowingGraph
 from ergode.networks.sbm.dynamics import permutation_test
 
-N_NODES, N_SEQUENCES = 700, 200
+N_NODES, N_SEQUENCES = 700, 1000
 
 
 def coarse_mailings(drawn, rng):
@@ -46,12 +45,6 @@ TESTED = [
     ("first edge, times of growth", "line", 0, 2, 0),
     *((order, "steady", 0, 3, 0) for order in list(ORDERS)[2:]),
 ]
-# The chain, its model, the size of a batch and the number of graphs.
-TIED = [
-    ("K=2, stay 0.9", Case(1000, staying(2, 0.9), planted(2, 8), 8), 5, 60),
-    ("K=2, stay 0.9", Case(1000, staying(2, 0.9), planted(2, 8), 8), 20, 60),
-    ("Eq. 2.1's P", Case(1000, THESIS_TRANSITION, planted(4, 8), 12), 5, 12),
-]
 
 
 def pvalues(order, shares, stickiness, k, error, rng):
@@ -63,35 +56,11 @@ def pvalues(order, shares, stickiness, k, error, rng):
     return test.pvalue, test.drift_pvalue, test.succession_pvalue
 
 
-def tied_fit(case, size, seed):
-    """The errors of the transition matrix and its standard errors, with times in batches of `size`."""
-    drawn = case.draw(seed)
-    graph = in_batches(drawn, seed, size)
-    sbm = MarkovSBM(case.k, random_state=seed, n_jobs=1).fit(graph)
-    overlap = np.eye(case.k)[drawn.labels[graph.nodes]].T @ sbm.membership_
-    match = linear_sum_assignment(overlap, maximize=True)[1]
-    return sbm.transition_[np.ix_(match, match)] - case.transition, sbm.transition_se_[np.ix_(match, match)]
-
-
-def tests(seed):
+def run(seed):
     columns = "order", "shares", "stay", "K", "labels wrong", "any", "drift", "succession"
-    table(f"Rejections at 5%, of {N_SEQUENCES} sequences of {N_NODES} labels", *columns)
+    table(f"Rejections at 5%, of {N_SEQUENCES:,} sequences of {N_NODES} labels", *columns)
     for case in TESTED:
         (order, shares, stickiness, k, error), rng = case, np.random.default_rng(seed)
         rates = np.less_equal([pvalues(*case, rng) for _ in range(N_SEQUENCES)], 0.05).mean(0)
         stay = f"{stickiness + (1 - stickiness) / k:.2f}" if stickiness else "chance"
         row(order, shares, stay, k, f"{error:.0%}", *(f"{rate:.0%}" for rate in rates))
-
-
-def ties(seed):
-    columns = "chain", "batch", "bias of the diagonal", "root mean square error", "standard error", "covered"
-    table("The transition matrix under ties, on graphs of 1,000 nodes", *columns)
-    for name, case, size, count in TIED:
-        errors, spreads = np.stack([tied_fit(case, size, seed + i) for i in range(count)], 1)
-        figures = errors.diagonal(0, 1, 2).mean(), np.sqrt((errors**2).mean()), spreads.mean()
-        row(name, size, *(f"{x:.3f}" for x in figures), f"{(np.abs(errors) < 1.96 * spreads).mean():.0%}")
-
-
-def run(seed):
-    tests(seed)
-    ties(seed)

@@ -16,7 +16,7 @@ from unittest.mock import patch
 
 import psutil
 
-SIZES, MOST_GB = (100_000, 1_000_000, 10_000_000), 22
+MOST_GB = 22
 # The words with which the command begins each stage; all others belong to the stage before.
 STAGES = {
     "Reading the edges": "read",
@@ -95,7 +95,7 @@ def _apart(call):
     return subprocess.check_output([sys.executable, "-c", script], text=True)
 
 
-def run(seed, sizes=SIZES, options=()):
+def run(seed, n_nodes, options=()):
     from benchmarks.common import row, table
 
     columns = (
@@ -109,18 +109,17 @@ def run(seed, sizes=SIZES, options=()):
         "longest with the GIL",
     )
     table("ergode network FILE --out DIR, with ten edges for each node", *columns)
-    for n_nodes in sizes:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "edges.csv")
-            _apart(f"write_edges({str(path)!r}, {n_nodes}, {seed})")
-            arguments = ["network", str(path), "--out", f"{folder}/out", *options]
-            stages = json.loads(_apart(f"watch({arguments!r})").splitlines()[-1])
-            parts = zip((sum, sum, max, max, max), zip(*stages.values(), strict=True), strict=True)
-            stages["all"] = [total(part) for total, part in parts]
-            for name, (seconds, cpu, peak, *waits) in stages.items():
-                figures = f"{seconds:.1f}", f"{cpu:.1f}", f"{peak / 1e9:.2f}", *(f"{x:.1f}" for x in waits)
-                row(f"{n_nodes:,}", f"{path.stat().st_size / 1e9:.2f}", name, *figures)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "edges.csv")
+        _apart(f"write_edges({str(path)!r}, {n_nodes}, {seed})")
+        arguments = ["network", str(path), "--out", f"{folder}/out", *options]
+        stages = json.loads(_apart(f"watch({arguments!r})").splitlines()[-1])
+        parts = zip((sum, sum, max, max, max), zip(*stages.values(), strict=True), strict=True)
+        stages["all"] = [total(part) for total, part in parts]
+        for name, (seconds, cpu, peak, *waits) in stages.items():
+            figures = f"{seconds:.1f}", f"{cpu:.1f}", f"{peak / 1e9:.2f}", *(f"{x:.1f}" for x in waits)
+            row(f"{n_nodes:,}", f"{path.stat().st_size / 1e9:.2f}", name, *figures)
 
 
 if __name__ == "__main__":
-    run(1000, [int(sys.argv[1])], sys.argv[2:])
+    run(1000, int(sys.argv[1]), sys.argv[2:])

@@ -1,4 +1,4 @@
-"""A million nodes and real networks: wall time and peak memory, each in a process of its own."""
+"""A million nodes and the first run of the command: wall time and peak memory, each in its own process."""
 
 import os
 import re
@@ -11,12 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.common import Case, planted, row, staying, table, timed
-from benchmarks.real import COLLEGE, PUBMED, SCHOOL
+from benchmarks.real import SCHOOL
 
 N_NODES = 1_000_000
 FITS = {
-    "ergode, K given": "labels = MarkovSBM(5).fit_predict(adjacency)",
-    "ergode, K chosen": "labels = MarkovSBM().fit_predict(adjacency)",
+    "ergode, number given": "labels = MarkovSBM(5).fit_predict(adjacency)",
+    "ergode, number chosen": "labels = MarkovSBM().fit_predict(adjacency)",
     "scikit-network Spectral + k-means": "labels = sknetwork_spectral(adjacency, 5)",
 }
 SCRIPT = """
@@ -52,7 +52,7 @@ def measure(*command, **environment):
 def run(seed):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        table("K=5, degree 20, ratio 8, stay 0.6", "nodes", "method", "seconds", "misclassified", "peak GB")
+        table("A million nodes in five communities", "nodes", "method", "seconds", "misclassified", "peak GB")
         drawn = Case(N_NODES, staying(5, 0.6), planted(5, 8), 20).draw(seed)
         paths = folder / "graph.npz", folder / "labels.npy"
         sparse.save_npz(paths[0], drawn.graph.adjacency, compressed=False)
@@ -64,13 +64,11 @@ def run(seed):
 
         ergode, out = Path(sys.executable).with_name("ergode"), ("--out", folder / "out")
         school = ("network", SCHOOL, "--time", 1, "--source", 2, "--target", 3, *out)
-        table("The command, with its report", "input", "seconds", "peak GB")
+        table("The command, from its start to the report", "input", "seconds", "peak GB")
         for label, arguments, environment in (
             ("--help", ["--help"], {}),
             ("high school, nothing compiled yet", school, {"NUMBA_CACHE_DIR": str(folder / "cache")}),
             ("high school", school, {"NUMBA_CACHE_DIR": str(folder / "cache")}),
-            ("CollegeMsg", ["network", COLLEGE, *out], {}),
-            ("PubMed", ["network", PUBMED, *out], {}),
         ):
             _, seconds, memory = measure(ergode, *arguments, **environment)
             row(label, f"{seconds:.2f}", f"{memory:.2f}")

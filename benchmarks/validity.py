@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse import triu
 
@@ -23,7 +22,7 @@ FITTED = {
         3000, staying(3, 0.7), planted(3, 6), 6, 0.7
     ),
 }
-N_TESTS, N_FITS = 100, 150
+N_TESTS, N_FITS = 100, 50
 
 
 def given(drawn, rng):
@@ -87,7 +86,7 @@ def calibration(case, seed):
 
 def run(seed):
     def mean(function, count, *arguments):
-        return np.mean(Parallel(-1)(delayed(function)(*arguments, seed + i) for i in range(count)), 0)
+        return np.mean([function(*arguments, seed + i) for i in range(count)], 0)
 
     table(f"Power at 5%, on {N_TESTS} graphs with stay 0.5, n=300", "order", "rejected")
     for name in ("given", "first edge, times of growth"):

@@ -7,8 +7,8 @@ and runs as a few instructions on any processor.
 `Rows` is a float32 matrix whose rows are padded to a power of two, seen through `packed` as one record a row.
 The width is thus part of its type, and a kernel is compiled once for each width that it meets.
 
-Use this only where a kernel is at least 1.5 times as fast as in plain Numba, at the median of the sizes in
-``python -m benchmarks simd``. A sweep of belief propagation gains 2 to 8 times.
+Use this only where a kernel is at least 1.5 times as fast as in plain Numba. A sweep of belief propagation
+gains 2 to 8 times with AVX-512.
 
 Numba's cache does not notice edits to this file: delete the ``__pycache__`` folders after one.
 """
