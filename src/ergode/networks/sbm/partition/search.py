@@ -32,6 +32,8 @@ from ergode.networks.sbm.partition.triangles import Triangles, count_triangles
 _EFFORT, _MOST_SEARCHES, _MOST_RIVALS = 600_000, 6, 3
 # Blocks of any kind lead if they have this many times the evidence of close-knit ones.
 _OUTWEIGHS = 2.0
+# No restart will get them there if the first has less than this many times, less so many nats.
+_HOPELESS, _LUCK = 1.7, 20
 # The random numbers of one search, and whether it is the first, which starts from the blocks at hand.
 Restart = tuple[np.random.Generator, bool]
 
@@ -107,7 +109,9 @@ class Search:
         # A gain of a nat for each link leaves no room for another kind of structure to have twice as much.
         if best < links.worth * links.strength.sum() / 2:
             self.report("Looking for groups that link in other ways")
-            others = self._ranked(free := partial(_any_blocks, ageless, links, self.counts), n_searches)
+            free = partial(_any_blocks, ageless, links, self.counts)
+            hopeless = _HOPELESS * best - _LUCK if self.counts[0] < self.counts[1] else -np.inf
+            others = self._ranked(free, n_searches, hopeless if hopeless > 0 else None)
             if others[0].table.evidence > _OUTWEIGHS * max(best, 0):
                 search, found = free, others
             elif self.counts[0] == self.counts[1] and found[0].scores:
@@ -147,9 +151,15 @@ class Search:
     def _unseeded(links: Links) -> Links:
         return replace(links, known=np.full_like(links.known, -1))
 
-    def _ranked(self, search: Callable[[Restart], Found], count: int) -> list[Found]:
+    def _ranked(
+        self, search: Callable[[Restart], Found], count: int, hopeless: float | None = None
+    ) -> list[Found]:
+        """The results of `count` searches from the best, or only the first if its evidence is `hopeless`."""
         restarts = [(rng, place == 0) for place, rng in enumerate(self.rng.spawn(count))]
-        return sorted(parallel_map(search, restarts, self._threads), key=lambda each: -each.table.evidence)
+        found = [] if hopeless is None else [search(restarts.pop(0))]
+        if hopeless is None or found[0].table.evidence > hopeless:
+            found += parallel_map(search, restarts, self._threads)
+        return sorted(found, key=lambda each: -each.table.evidence)
 
     def _if_better_knit(self, found: list[Found], other: Table) -> list[Found]:
         """Asked for more groups than it supports, the planted model cannot tell which to divide.
