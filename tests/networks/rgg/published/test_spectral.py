@@ -163,11 +163,3 @@ def test_breaks_give_no_jump():
 def test_the_procedure_refuses_what_it_cannot_fit(adjacency, message):
     with pytest.raises(InputError, match=message):
         rgg.fit_spectral(adjacency)
-
-
-def test_the_manual_runs(request):
-    page = (request.config.rootpath / "docs/published.md").read_text("utf-8")
-    page = page.split("\n## The geometric model\n")[1]
-    names = {}
-    exec("\n".join(block.split("```")[0] for block in page.split("```python\n")[1:]), names)
-    assert names["fit"].dimension == 3

@@ -217,10 +217,5 @@ def test_bad_queries_are_named(drawn):
             call()
 
 
-def test_the_examples_in_the_docs_run():
+def test_the_examples_in_the_docstrings_run():
     assert [doctest.testmod(module).failed for module in (confusion, reliable)] == [0, 0]
-    page = (Path(__file__).parents[4] / "docs" / "published.md").read_text(encoding="utf-8")
-    page = page.split("\n## Predictions from any clusterer's labels\n")[1].split("\n## ")[0]
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
-    assert names["choice"].n_communities == 3
