@@ -1,8 +1,6 @@
 import doctest
-import re
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
 
 import igraph
 import numpy as np
