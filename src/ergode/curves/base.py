@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,8 +12,6 @@ from ergode.core.runtime.saved import Saveable
 from ergode.core.types import Floats, Seed
 from ergode.curves.data.statistics import Statistics
 from ergode.curves.engine import FEWEST_ROWS, CurveFit, as_method, check_inputs, fit_output
-from ergode.curves.function import Band, band
-from ergode.curves.profile import Profile, profile
 from ergode.curves.published.penalised import Penalised, SpaceChoice
 
 # The steps of a series that spans less may have squares too small for a float.
@@ -76,7 +72,6 @@ class CurveModel:
 class CurveEstimator(Saveable, BaseEstimator):
     method: str | Penalised
     random_state: Seed
-    _rows = "points"
 
     @property
     def n_samples_(self) -> int:
@@ -98,39 +93,5 @@ class CurveEstimator(Saveable, BaseEstimator):
     def _check(self, n_inputs: int) -> None:
         check_inputs(n_inputs, as_method(self.method))
 
-    def _keep(self, statistics: Statistics, n_independent: int | None, solve: bool) -> Self:
-        seed = int(np.random.default_rng(self.random_state).integers(2**62))
-        model = CurveModel(statistics, as_method(self.method), seed, n_independent, self._rows)
-        if solve:
-            _ = model.fits
-        self._model = model
-        return self
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
-
-
-class ResponseEstimator(CurveEstimator):
-    """An estimator of one response's mean and noise."""
-
-    def predict(self, X: ArrayLike) -> Floats:
-        """The mean at each row of X. With one input, X may be a plain sequence."""
-        return self._fitted.fits[0].mean(self._points(X))
-
-    def confidence_band(
-        self, X: ArrayLike, confidence_level: float = 0.95, *, simultaneous: bool = False
-    ) -> Band:
-        """Limits for the mean at each point, or with `simultaneous` at all the points of X at once."""
-        return band(self._fitted.fits[0].mean, self._points(X), confidence_level, simultaneous)
-
-    def noise(self, X: ArrayLike) -> Floats:
-        """σ(x), the standard deviation of the response around its mean."""
-        return np.exp(self._fitted.fits[0].log_variance(self._points(X)) / 2)
-
-    def profile(self, column: int = 0, confidence_level: float = 0.95) -> Profile:
-        """The mean with its bands over the range of one input, for a table or `ergode.plot.curve`."""
-        model = self._fitted
-        return profile(model.fits[0].mean, model.statistics, column, confidence_level, model.method is None)
-
-    def _points(self, X: Any) -> Floats:
-        raise NotImplementedError

@@ -69,7 +69,7 @@ def fit_average(
         rows = rows._replace(weight=rows.weight * unit**2)
     n, layout, dependence = rows.size.sum(), fine_layout(rows), None
     layout = replace(layout, design=layout.design._replace(spacing=layout.design.spacing * coarser))
-    effort = float(np.clip(max((n / 1000) ** 0.2, (1000 / n) ** 0.3), 1, 2))
+    effort = _effort(rows, layout)
     with single_threaded_blas():
         weighted = (weigh_exactly if known else weigh_roughly)(rows, layout)
         starts = [
@@ -95,6 +95,14 @@ def fit_average(
     variance = np.interp(grid, x, weighted.log_variance[layout.starts]) + 2 * np.log(unit)
     mean_curve = Curve(grid, centre + unit * values[0], sample, _widening(df, n), origin)
     return Average(mean_curve, Curve(grid, variance, origin=origin), df, dependence)
+
+
+def _effort(rows: Rows, layout: Layout) -> float:
+    """How long to search and sample: longer if rows are few, or if they show enough signal for fine detail."""
+    n, centred = rows.size.sum(), rows.weight * rows.y
+    between = np.sum(layout.sums(centred) ** 2 / layout.sums(rows.weight))
+    telling = n * between / (centred @ rows.y + rows.scatter.sum())
+    return float(np.clip(max((telling / 1000) ** 0.2, (1000 / n) ** 0.3), 1, 2))
 
 
 def _empty(smooth: bool) -> Start:

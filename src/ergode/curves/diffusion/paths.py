@@ -1,4 +1,4 @@
-"""Paths as users hold them, to their steps."""
+"""Turn paths, in the shapes that users give, into steps."""
 
 from collections.abc import Sequence
 from datetime import timedelta

@@ -14,7 +14,7 @@ from ergode.core.errors import InputError
 from ergode.core.options import spell_options
 from ergode.core.summary import Summary, listing, printable
 from ergode.core.types import Floats, Seed
-from ergode.curves.base import ResponseEstimator
+from ergode.curves.base import CurveEstimator
 from ergode.curves.data.statistics import is_chunked
 from ergode.curves.engine import as_method
 from ergode.curves.function import Band, band
@@ -32,7 +32,7 @@ from ergode.curves.regression.summary import regression_summary
 _MOST_CURVES = 12
 
 
-class ProjectionRegressor(RegressorMixin, ResponseEstimator):
+class ProjectionRegressor(RegressorMixin, CurveEstimator):
     """Nonparametric regression by Bayesian model averaging: the mean of y given x, with nothing to tune.
 
     With one input it averages over curves made of polynomials, free knots, bumps, waves and a smoothing
@@ -140,6 +140,16 @@ class ProjectionRegressor(RegressorMixin, ResponseEstimator):
     def correlation_(self) -> float:
         dependence = self._fitted.inner.dependence
         return dependence.correlation * (1 - dependence.nugget) if dependence else 0.0
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """The mean at each row of X. With one input, X may be a plain sequence."""
+        return self._fitted.fits[0].mean(self._points(X))
+
+    def confidence_band(
+        self, X: ArrayLike, confidence_level: float = 0.95, *, simultaneous: bool = False
+    ) -> Band:
+        """Limits for the mean at each point, or with `simultaneous` at all the points of X at once."""
+        return band(self._fitted.fits[0].mean, self._points(X), confidence_level, simultaneous)
 
     def noise(self, X: ArrayLike) -> Floats:
         """σ(x), the standard deviation of a row of weight 1 around its mean."""
@@ -306,7 +316,7 @@ class ProjectionRegressor(RegressorMixin, ResponseEstimator):
         return data
 
     def _adopt(self, data: Observations, coding: Coding, solve: bool) -> Self:
-        model = RegressionModel(data, as_method(self.method), data.seed, data.n, self._rows, coding)
+        model = RegressionModel(data, as_method(self.method), data.seed, data.n, "points", coding)
         if solve:
             _ = model.fits
         self._model = model

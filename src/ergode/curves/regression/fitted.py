@@ -1,4 +1,4 @@
-"""What a regression has found, whichever smoother found it."""
+"""The result of a regression, common to one input and to several."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

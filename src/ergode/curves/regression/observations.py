@@ -1,4 +1,4 @@
-"""The rows of a regression: held as they came while they are few, and beyond that summed under one plan."""
+"""A regression's rows: stored while they are few, and beyond that summed as a first fit directs."""
 
 from typing import Any, Self
 

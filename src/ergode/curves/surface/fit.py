@@ -1,4 +1,4 @@
-"""One block of rows with several inputs to its sufficient statistics, and those to a fit."""
+"""Reduce a block of rows with several inputs to weighted moments, with a pilot fit for the weights."""
 
 from collections.abc import Sequence
 from dataclasses import replace
