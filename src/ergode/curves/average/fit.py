@@ -98,7 +98,7 @@ def fit_average(
 
 
 def _effort(rows: Rows, layout: Layout) -> float:
-    """How long to search and sample: longer if rows are few, or if they show enough signal for fine detail."""
+    """How long to search and sample: longer if rows are few, or if their signal shows fine detail."""
     n, centred = rows.size.sum(), rows.weight * rows.y
     between = np.sum(layout.sums(centred) ** 2 / layout.sums(rows.weight))
     telling = n * between / (centred @ rows.y + rows.scatter.sum())
