@@ -72,6 +72,7 @@ class CurveModel:
 class CurveEstimator(Saveable, BaseEstimator):
     method: str | Penalised
     random_state: Seed
+    _model: CurveModel
 
     @property
     def n_samples_(self) -> int:
