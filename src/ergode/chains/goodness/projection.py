@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from ergode.core.errors import InputError, check_count
+from ergode.core.runtime.cache import njit
 from ergode.core.runtime.parallel import replicate
-from ergode.core.types import Floats, Ints, Seed
+from ergode.core.types import Floats, Seed
 
 Space = tuple[str, int]
 _LARGEST = {"histogram": 1_000_000, "wavelet": 2**20, "fourier": 1024}
@@ -53,22 +54,31 @@ def scaling_function() -> Floats:
 
 def _squared_totals(cells: Floats, weights: Floats | None = None) -> Floats:
     """For each row, the sum over its distinct whole numbers of their squared count or total weight."""
-    places: Ints
-    if np.ptp(cells) > 8 * cells.shape[1]:
+    low, high = cells.min(), cells.max()
+    if high - low > 8 * cells.shape[1]:
         # Heavy tails on the raw scale: number only the cells that occur.
-        places = np.array([np.unique(row, return_inverse=True)[1] for row in cells])
-    else:
-        places = (cells - cells.min()).astype(np.intp)
-    width = int(places.max()) + 1
-    flat = (places + width * np.arange(len(cells))[:, None]).ravel()
-    totals = np.bincount(flat, None if weights is None else weights.ravel(), width * len(cells))
-    return (totals.reshape(-1, width).astype(float) ** 2).sum(1)
+        cells = np.array([np.unique(row, return_inverse=True)[1] for row in cells], float)
+        low, high = 0.0, cells.max()
+    return _tally(cells, weights, low, int(high - low) + 1)
+
+
+@njit(cache=True, nogil=True)
+def _tally(cells: Floats, weights: Floats | None, low: float, width: int) -> Floats:
+    squares, totals = np.zeros(len(cells)), np.zeros(width)
+    for row in range(len(cells)):
+        for i in range(cells.shape[1]):
+            totals[np.uint64(int(cells[row, i] - low))] += 1.0 if weights is None else weights[row, i]
+        for place in range(width):
+            squares[row] += totals[place] ** 2
+            totals[place] = 0
+    return squares
 
 
 def squared_norms(samples: Floats, spaces: Sequence[Space]) -> Floats:
     """The estimate of the squared norm of f's projection, for each row of `samples` and each space."""
     n = samples.shape[1]
-    fourier = _fourier_sums(samples, max((size for kind, size in spaces if kind == "fourier"), default=0))
+    largest = max((size for kind, size in spaces if kind == "fourier"), default=0)
+    fourier = _fourier_terms(samples, largest).cumsum(0) if largest else np.empty(0)
     sums = []
     for kind, size in spaces:
         if kind == "fourier":
@@ -85,17 +95,43 @@ def squared_norms(samples: Floats, spaces: Sequence[Space]) -> Floats:
     return np.transpose(sums) / (n * (n - 1))
 
 
-def _fourier_sums(samples: Floats, largest: int) -> Floats:
-    """The double sums for the functions 0 to D of 1, cos, sin, cos, ..., for each D up to `largest`."""
-    if not largest:
-        return np.empty(0)
-    inside = (samples >= 0) & (samples <= 1)
-    count = inside.sum(1)
-    terms, wave, turn = [count * (count - 1.0)], np.sqrt(2) * inside + 0j, np.exp(2j * np.pi * samples)
-    while len(terms) <= largest:
-        wave *= turn
-        terms += [part.sum(1) ** 2 - np.einsum("ij,ij->i", part, part) for part in (wave.real, wave.imag)]
-    return np.cumsum(terms, 0)
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _fourier_terms(samples: Floats, largest: int) -> Floats:
+    """The double sums of the functions 0 to `largest` of 1, √2 cos, √2 sin, ... on [0, 1], for each row."""
+    n_rows, n = samples.shape
+    terms = np.zeros((largest + 2, n_rows))
+    turn_cos, turn_sin, cos, sin = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
+    for row in range(n_rows):
+        count = 0.0
+        for i in range(n):
+            inside = (samples[row, i] >= 0) & (samples[row, i] <= 1)
+            turn_cos[i], turn_sin[i] = _on_circle(samples[row, i] if inside else 0.0)
+            cos[i], sin[i] = inside, 0.0
+            count += inside
+        terms[0, row] = count * (count - 1)
+        for k in range(1, largest + 1, 2):
+            cosines = sines = squares = 0.0
+            for i in range(n):
+                c, s = (
+                    cos[i] * turn_cos[i] - sin[i] * turn_sin[i],
+                    sin[i] * turn_cos[i] + cos[i] * turn_sin[i],
+                )
+                cos[i], sin[i] = c, s
+                cosines, sines, squares = cosines + c, sines + s, squares + c * c
+            terms[k, row], terms[k + 1, row] = 2 * (cosines**2 - squares), 2 * (sines**2 - count + squares)
+    return terms
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _on_circle(u: float) -> tuple[float, float]:
+    """cos 2πu and sin 2πu, by Taylor's series at a 16th of the angle: library calls are not vectorised."""
+    angle, c, s = u * (np.pi / 8), 1.0, 1.0
+    for k in range(12, 0, -2):
+        c, s = 1 - c * angle**2 * (1 / (k * (k - 1))), 1 - s * angle**2 * (1 / (k * (k + 1)))
+    s *= angle
+    for _ in range(4):
+        c, s = c * c - s * s, 2 * c * s
+    return c, s
 
 
 @dataclass(frozen=True)

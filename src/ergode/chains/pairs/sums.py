@@ -6,6 +6,7 @@ import numpy as np
 
 from ergode.chains.kernels import Kernel, KernelMatrix, pair_weights
 from ergode.core.errors import InputError
+from ergode.core.runtime.cache import njit
 from ergode.core.stats.ranks import rank, sign_sums
 from ergode.core.types import Floats, Ints
 
@@ -84,17 +85,13 @@ def symmetric_sums(matrix: KernelMatrix, weights: Floats, sections: Floats) -> S
     n = len(matrix)
     edges, rows, diagonal = stretches(n, _CELLS), np.zeros(n), np.zeros(n)
     cells = np.zeros((len(edges) - 1, len(edges) - 1))
+    stretch = np.repeat(np.arange(len(cells)), np.diff(edges))
     for down, across in matrix.tiles():
-        tile = matrix.block(down, across)
+        tile = np.ascontiguousarray(matrix.block(down, across))
         if down == across:
             diagonal[down], tile = tile.diagonal(), np.triu(tile, 1)
-        (first, left), (second, right) = _members(edges, down, weights), _members(edges, across, weights)
-        with np.errstate(invalid="ignore"):
-            by_cell = left @ tile
-            _check_finite(by_cell, tile, down, across)
-        rows[down] += tile @ weights[across]
-        rows[across] += by_cell.sum(0)
-        cells[first, second] += by_cell @ right.T
+        _add_tile(tile, down.start, across.start, weights, stretch, rows, cells)
+        _check_finite(rows[down], tile, down, across)
     statistic = float(weights @ rows / (1 - weights @ weights))
     diagonal[:] = weights * np.where(np.isfinite(diagonal), diagonal, statistic)
     rows += diagonal
@@ -104,6 +101,30 @@ def symmetric_sums(matrix: KernelMatrix, weights: Floats, sections: Floats) -> S
     return SymmetricSums(
         statistic, plug_in, 2 * weights * (rows - plug_in), cells, edges, kept_share(weights), sections
     )
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _add_tile(
+    tile: Floats, top: int, left: int, weights: Floats, stretch: Ints, rows: Floats, cells: Floats
+) -> None:
+    """Add a tile with its corner at (`top`, `left`) to the weighted sums by row and by pair of stretches."""
+    height, width = tile.shape
+    across, columns = weights[left : left + width], np.zeros(width)
+    for i in range(height):
+        total, weight, values = 0.0, weights[top + i], tile[i]
+        for j in range(width):
+            total += values[j] * across[j]
+            columns[j] += values[j] * weight
+        rows[top + i] += total
+        if i == height - 1 or stretch[top + i + 1] != stretch[top + i]:
+            target, total = cells[stretch[top + i]], 0.0
+            for j in range(width):
+                rows[left + j] += columns[j]
+                total += columns[j] * across[j]
+                columns[j] = 0
+                if j == width - 1 or stretch[left + j + 1] != stretch[left + j]:
+                    target[stretch[left + j]] += total
+                    total = 0.0
 
 
 def ordered_sums(matrix: KernelMatrix, weights: Kernel, edges: Ints) -> tuple[Floats, Floats]:
