@@ -223,3 +223,14 @@ def test_draws_that_are_clipped_at_a_pole_are_a_misfit():
 def test_a_pole_too_sharp_to_integrate_is_refused(x, law):
     with pytest.raises(InputError, match=r"pole at [01] "):
         goodness_of_fit(law.ppf(ndtr(x)), log_density=law.logpdf)
+
+
+@pytest.mark.parametrize("half", [1.2, 1.5])
+def test_a_chain_in_one_of_two_overlapping_modes_gets_no_verdict(half):
+    law = stats.Mixture([stats.Normal(mu=-half), stats.Normal(mu=half)])
+    x = chains(1, 0)[0]
+    assert "all but miss" in goodness_of_fit(x + half, law).reason
+    assert goodness_of_fit(x / 3 + half + 1, law).pvalue < 1e-3
+    sides = np.random.default_rng(1).random(len(x))
+    assert goodness_of_fit(x + half * np.sign(sides - 0.5), law).pvalue > 0.01
+    assert goodness_of_fit(x + half * np.sign(sides - 0.25), law).pvalue < 0.01

@@ -12,8 +12,11 @@ import numpy as np
 from ergode.chains.goodness.bands import CELLS
 from ergode.core.types import Floats
 
-# The law's density is this many times higher somewhere on each side of a valley.
-_DEPTH = 2.5
+# The law's density is this many times higher somewhere on each side of a valley. Modes overlap unless it is
+# deep: draws from one of them then reach into the other, so that crossings prove nothing.
+_SHALLOW, _DEEP = 1.05, 2.5
+# A region with less than this part of its share of the draws was only grazed.
+_GRAZED = 0.25
 FEWEST_CROSSINGS = 10
 # A mode with less mass than this many standard errors could be missed without a false alarm.
 _NEGLIGIBLE = 0.3
@@ -23,42 +26,56 @@ _FEWEST_MOVES = 5
 
 
 class Valley(NamedTuple):
-    """A low stretch between two modes: the law's mass below it, its place, and how often it was crossed."""
+    """A low stretch between two modes: the law's mass below it, its place, and how often it was crossed.
+
+    `overlap` is the mass on each side of it that may belong to either mode, and 0 if it is deep.
+    """
 
     level: float
     place: float
     crossings: int
+    overlap: float
 
 
 def uncrossed_valleys(chains: Sequence[Floats], quantiles: Floats, effective: float) -> list[Valley]:
-    """Valleys that the uniform `chains` cross too rarely. `quantiles` are at 1 / CELLS, 2 / CELLS, ..."""
+    """Valleys between modes that the uniform `chains` cannot weigh. `quantiles` are at each k / CELLS."""
     widths = np.diff(quantiles)
     peaks = np.maximum(np.minimum.accumulate(widths), np.minimum.accumulate(widths[::-1])[::-1])
-    low = np.r_[False, (widths > _DEPTH * peaks) & (peaks > 0), False]
+    deep = widths > _DEEP * peaks
+    low = np.r_[False, (widths > _SHALLOW * peaks) & (peaks > 0), False]
     floors = np.array([a + widths[a:b].argmax() for a, b in np.flatnonzero(np.diff(low)).reshape(-1, 2)])
     edges = np.r_[0, (floors + 1.5) / CELLS, 1]
     # A crossing goes from the middle of one mode to that of the next, so that dithering does not count.
     middles = (edges[1:] + edges[:-1]) / 2
     valleys = []
     for floor, level, left, right in zip(floors, edges[1:], middles, middles[1:], strict=False):
-        crossings = sum(np.count_nonzero(np.diff(u[(u < left) | (u > right)] > right)) for u in chains)
-        if crossings < FEWEST_CROSSINGS and min(level, 1 - level) * np.sqrt(effective) > _NEGLIGIBLE:
-            valleys.append(Valley(float(level), float(quantiles[floor : floor + 2].mean()), int(crossings)))
+        sides = [u[(u < left) | (u > right)] > right for u in chains]
+        crossings = sum(np.count_nonzero(np.diff(side)) for side in sides)
+        if deep[floor]:
+            unweighed = crossings < FEWEST_CROSSINGS and min(level, 1 - level) * effective**0.5 > _NEGLIGIBLE
+        else:
+            masses = np.array([left, 1 - right])
+            shares = np.bincount(np.concatenate(sides), None, 2) / sum(map(len, chains))
+            unweighed = ((shares < _GRAZED * masses) & (masses * effective > FEWEST_CROSSINGS)).any()
+        if unweighed:
+            overlap = 0.0 if deep[floor] else float(min(level - left, right - level))
+            place = float(quantiles[floor : floor + 2].mean())
+            valleys.append(Valley(float(level), place, int(crossings), overlap))
     return valleys
 
 
-def within_regions(chains: Sequence[Floats], cuts: Floats) -> list[Floats]:
+def within_regions(chains: Sequence[Floats], cuts: Floats, overlaps: Floats) -> list[Floats]:
     """Each value's place between the two `cuts` around it: uniform, whatever the regions' weights.
 
-    A region that was only grazed is left out, since its few visits all lie near the border.
+    Values within a cut's overlap are left out. So is a region that was only grazed, since its few visits all
+    lie near the border.
     """
-    edges = np.r_[0, cuts, 1]
+    edges = np.maximum.accumulate(np.r_[0, np.c_[cuts - overlaps, cuts + overlaps].ravel(), 1])
     masses = np.maximum(np.diff(edges), 1e-12)
-    regions = [np.searchsorted(cuts, u) for u in chains]
+    regions = [np.searchsorted(edges[1:-1], u) for u in chains]
     shares = np.bincount(np.concatenate(regions), None, len(masses)) / sum(map(len, chains))
-    kept = [
-        ((u - edges[r]) / masses[r])[(shares > masses / 4)[r]] for u, r in zip(chains, regions, strict=True)
-    ]
+    visited = (shares > _GRAZED * masses) & (np.arange(len(masses)) % 2 == 0)
+    kept = [((u - edges[r]) / masses[r])[visited[r]] for u, r in zip(chains, regions, strict=True)]
     return [u for u in kept if len(u) > 1]
 
 

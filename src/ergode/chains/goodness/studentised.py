@@ -154,7 +154,7 @@ def _judge(
 
     if valleys := barriers.uncrossed_valleys(uniform, inner, result.effective_size):
         cuts = np.maximum.accumulate(law.cdf(np.array([valley.place for valley in valleys])))
-        inside = _retest(barriers.within_regions(uniform, cuts))
+        inside = _retest(barriers.within_regions(uniform, cuts, np.array([each.overlap for each in valleys])))
         pvalue = 1.0 if inside is None else max(pvalue, float(inside.adjusted.min()))
         if min(pvalue, extreme) > _OVERWHELMING:
             return replace(result, reason=_valley_in_words(valleys, spread))
@@ -198,10 +198,15 @@ def _components(bands: Bands) -> list[Component]:
 
 
 def _valley_in_words(valleys: list[barriers.Valley], spread: float) -> str:
-    level, place, crossings = max(valleys, key=lambda valley: min(valley.level, 1 - valley.level))
+    level, place, crossings, overlap = max(valleys, key=lambda valley: min(valley.level, 1 - valley.level))
+    where = f"at about {number_in_words(place, 10 * spread)} with {percent(level)} of the mass below"
     crossed = {0: "never cross", 1: "cross only once"}.get(crossings, f"cross only {crossings} times")
+    finding = (
+        f"the draws all but miss one of the law's modes, which meet {where}"
+        if overlap
+        else f"the draws {crossed} between the law's modes, {where}, and {barriers.FEWEST_CROSSINGS} "
+        "crossings are needed to weigh them"
+    )
     return (
-        f"the draws {crossed} between the law's modes, at about {number_in_words(place, 10 * spread)} with "
-        f"{percent(level)} of the mass below, and {barriers.FEWEST_CROSSINGS} crossings are needed to weigh "
-        "them. Either the sampler misses a mode or the run is too short; run longer, or use tempering."
+        f"{finding}. Either the sampler misses a mode or the run is too short; run longer, or use tempering."
     )
