@@ -132,3 +132,10 @@ def test_a_series_keeps_the_chains_of_its_index():
     )
     with pytest.raises(InputError, match="several rows a draw"):
         effective_size(POSTERIOR.to_dataframe().mu)
+
+
+def test_a_seasonal_pattern_is_not_taken_for_walkers():
+    x = np.tile([9, 0, 1, 5, 0, 2, 7, 1, 3, 0, 6, 1], 50) + np.random.default_rng(0).normal(size=600)
+    with pytest.raises(InputError, match="12 levels, as one seasonal series"):
+        diagnose(x)
+    assert diagnose([x]).n_chains == 1
