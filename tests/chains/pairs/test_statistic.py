@@ -273,3 +273,16 @@ def test_the_allowance_for_slow_components_leaves_real_trends_visible(trend):
 def test_too_many_rows_are_refused_before_they_are_converted():
     with pytest.raises(InputError, match="50,000,000 rows"):
         u_statistic(np.broadcast_to(np.float32(1), 10**12), "gini")
+
+
+def test_two_samples_with_a_slow_component_are_seldom_told_apart():
+    series = 0.05**0.5 * normal_chain(2000, 0.998, 0, 2000) + 0.95**0.5 * normal_chain(2000, 0, 1, 2000)
+    assert (
+        np.mean([u_statistic(x, "wilcoxon", y).pvalue < 0.05 for x, y in series.reshape(1000, 2, -1)]) < 0.08
+    )
+
+
+def test_two_samples_of_unlike_length_and_memory_keep_level_and_power():
+    pairs = list(zip(normal_chain(3000, 0, 0, 300), normal_chain(600, 0.7, 1, 300), strict=True))
+    assert 0.005 < np.mean([u_statistic(x, "wilcoxon", y).pvalue < 0.05 for x, y in pairs]) < 0.07
+    assert np.mean([u_statistic(x, "wilcoxon", y + 0.5).pvalue < 0.05 for x, y in pairs[:100]]) > 0.7

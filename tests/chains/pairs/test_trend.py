@@ -36,3 +36,25 @@ def test_the_interval_covers_the_statistic_s_mean_under_a_trend(slope):
     results = [u_statistic(x, "kendall") for x in series]
     truth = np.mean([result.statistic for result in results])
     assert np.mean([low < truth < high for low, high in (r.confidence_interval() for r in results)]) >= 0.93
+
+
+def test_a_short_walk_is_seldom_called_a_trend():
+    assert rejected(np.random.default_rng(1).normal(size=(600, 25)).cumsum(1)) < 0.07
+
+
+def test_the_sums_of_a_walk_get_no_verdict():
+    sums = np.random.default_rng(0).normal(size=(200, 140)).cumsum(1).cumsum(1)
+    assert rejected(sums) < 0.03 and "too smooth" in u_statistic(np.sin(np.arange(99) / 30), "kendall").reason
+
+
+def test_a_walk_under_noise_is_named_and_can_be_allowed_for():
+    noise, steps = np.random.default_rng(0).normal(size=(2, 400, 100))
+    series = noise + 0.3 * steps.cumsum(1)
+    cautious = [u_statistic(x, "kendall", hidden_walk=True) for x in series]
+    assert np.mean([result.pvalue <= 0.05 for result in cautious]) < 0.07
+    for x, result in zip(series[:40], cautious, strict=False):
+        low, high = result.confidence_interval()
+        assert (low <= 0 <= high) == (result.pvalue > 0.05)
+        plain = u_statistic(x, "kendall")
+        assert ("hidden under the noise" in plain.summary().verdict) == (plain.pvalue <= 0.05 < result.pvalue)
+    assert u_statistic(noise[0] + np.linspace(0, 8, 100), "kendall", hidden_walk=True).pvalue < 0.05

@@ -26,6 +26,7 @@ def file(tmp_path):
     ("options", "expected"),
     [
         ([], lambda: u_statistic(X, "kendall")),
+        (["--hidden-walk"], lambda: u_statistic(X, "kendall", hidden_walk=True)),
         (["--against", "y", "--weights", "w"], lambda: u_statistic(X, "kendall", Y, weights=abs(Z))),
         (["--statistic", "gini", "--null", "1"], lambda: u_statistic(X, "gini", null=1)),
         (

@@ -23,8 +23,6 @@ _BLOCKS = 768
 _DROOPS = np.array([0.01, 0.6, 1, 1.5])
 _DROOP_PRIOR = np.array([0.25, 0.25, 0.35, 0.15])
 _PRIOR = SlowPrior(probability=0.5, heights=2.0 ** np.arange(2, 12, 1.5), n_speeds=6)
-# The prior on a slow component's share of the variance is flat in its logarithm up to here, and then falls.
-_USUAL_SHARE = 0.1
 # The odds of a slow component are (CAUTION × its Bayes factor)². Squaring spends the loss of power on the
 # runs that hint at one. benchmarks/calibration/caution.py measures what each value trades.
 CAUTION = 2.0
@@ -85,10 +83,7 @@ def _shapes(frequencies: Frequencies) -> Shapes:
     layout = frequencies.lengths, frequencies.orders
     main = cosine_variances(top / (_DROOPS * frequencies.droop), *layout)
     rates = min(len(frequencies.lengths), top / 8), top / 4
-    shapes = slow_shapes(main, _DROOP_PRIOR, _PRIOR, rates, *layout)
-    share = np.outer(_PRIOR.heights, np.geomspace(*rates, _PRIOR.n_speeds)).ravel() / (2 * frequencies.size)
-    shapes.log_prior[len(main) :] -= np.tile(np.log1p(share / _USUAL_SHARE), len(main))
-    return shapes
+    return slow_shapes(main, _DROOP_PRIOR, _PRIOR, rates, *layout, frequencies.size)
 
 
 def _posterior(power: Floats, dimension: float, frequencies: Frequencies) -> tuple[Floats, Floats]:

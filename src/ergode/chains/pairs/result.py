@@ -56,9 +56,12 @@ class UStatistic(Summarised):
 
     @property
     def pvalue(self) -> float:
-        if self._law is None or self.null is None:
+        return self._pvalue(self._law)
+
+    def _pvalue(self, law: ErrorLaw | None) -> float:
+        if law is None or self.null is None:
             return np.nan
-        low, high = self._law.tails(self.null)
+        low, high = law.tails(self.null)
         return {"less": low, "greater": high}.get(self.alternative, min(1.0, 2 * min(low, high)))
 
     def confidence_interval(self, confidence_level: float = 0.95) -> ConfidenceInterval[float]:
@@ -93,8 +96,13 @@ class UStatistic(Summarised):
         notes = [
             "At this length the kernel looks degenerate, so the interval is not a normal one."
         ] * self.degenerate
-        if isinstance(self._law, MixtureLaw) and self.pvalue <= ALPHA:
-            notes.append("No test can tell a trend from one smooth swing that outlasts the whole series.")
+        if isinstance(self._law, MixtureLaw) and self.null == 0 and self.pvalue <= ALPHA:
+            cautious = self._pvalue(self._law.allowing_a_hidden_walk())
+            if cautious > ALPHA:
+                verdict += (
+                    f" A random walk hidden under the noise could have moved the level as far "
+                    f"(p = {cautious:.2g}), so this does not show a lasting cause."
+                )
         return Summary(self.name, verdict, tuple(facts), tuple(notes))
 
     def _claim(self) -> str:
@@ -113,5 +121,7 @@ def _limit(law: ErrorLaw, side: int, tail: float) -> float:
     direction = 1 if margin(0) > 0 else -1
     for reach in 4.0 ** np.arange(1, 16):
         if direction * margin(direction * reach) < 0:
-            return law.centre + side * law.error * brentq(margin, 0, direction * reach, xtol=1e-6)
+            limit = law.centre + side * law.error * brentq(margin, 0, direction * reach, xtol=1e-6)
+            # The tail of a test against time jumps at 0.
+            return limit if abs(limit) > 1e-5 * law.error else 0.0
     return side * np.inf

@@ -12,7 +12,14 @@ from ergode.chains.pairs import ranks, sums
 from ergode.chains.pairs.ordered import count_stretches, ordered_law
 from ergode.chains.pairs.result import ALTERNATIVES, ErrorLaw, UStatistic
 from ergode.chains.pairs.rotation import symmetric_law
-from ergode.chains.pairs.student import NoVerdict, StudentLaw, joint_memory, require_length, sum_spread
+from ergode.chains.pairs.student import (
+    NoVerdict,
+    StudentLaw,
+    joint_memory,
+    require_length,
+    samples_spread,
+    sum_spread,
+)
 from ergode.chains.pairs.trend import trend_law
 from ergode.core.columns.arrays import as_numbers, as_series, floats
 from ergode.core.errors import InputError, check_choice
@@ -60,6 +67,7 @@ def u_statistic(
     covariates: ArrayLike | None = None,
     null: float | None = None,
     alternative: str = "two-sided",
+    hidden_walk: bool = False,
     rng: Seed = 0,
 ) -> UStatistic:
     """A U-statistic of order two, the mean of a kernel over pairs, with inference that allows for dependence.
@@ -87,6 +95,9 @@ def u_statistic(
     null : float, optional
         The value to test: by default 0, 0.5 for two groups, and none for ``"gini"``.
     alternative : {"two-sided", "less", "greater"}
+    hidden_walk : bool
+        For a test against time: hold the level even if a random walk is hidden under the noise. A trend must
+        then be at least twice as large to be found.
     rng : seed or Generator
         For the calibration of kernels that are degenerate or nearly so.
 
@@ -121,7 +132,7 @@ def u_statistic(
     if kernel in ("auc", "wilcoxon"):
         estimate = _two_groups(*_grouped(as_series(data, "x"), kernel, y, groups), weights, covariates)
     elif kernel in ("kendall", "average_precision"):
-        estimate = _correlation(as_series(data, "x"), kernel, y, weights)
+        estimate = _correlation(as_series(data, "x"), kernel, y, weights, hidden_walk)
     elif callable(kernel):
         estimate = _general(KernelMatrix.of(data, kernel), weights, rng)
     elif callable(weights):
@@ -189,7 +200,9 @@ def _general(matrix: KernelMatrix, weights: ArrayLike | Kernel | None, rng: Seed
     return _Estimate(cells.sum() / totals.sum(), len(matrix), calibrate)
 
 
-def _correlation(x: NDArray[Any], kernel: str, y: ArrayLike | None, weights: Any) -> _Estimate:
+def _correlation(
+    x: NDArray[Any], kernel: str, y: ArrayLike | None, weights: Any, hidden_walk: bool
+) -> _Estimate:
     other = np.arange(len(x)) if y is None else as_series(y, "y", len(x))
     if callable(weights):
         return _general(KernelMatrix.of(floats(np.column_stack([x, other])), _agreement), weights, None)
@@ -204,7 +217,7 @@ def _correlation(x: NDArray[Any], kernel: str, y: ArrayLike | None, weights: Any
         moving = [ranking for ranking in rankings if not _monotone(ranking.in_order)]
         if len(moving) == 1:
             _require_disorder(projection.statistic, -1)
-            return trend_law(*projection, moving[0], shares), False
+            return trend_law(*projection, moving[0], shares, hidden_walk), False
         law = _bounded_law(projection, -1, shares)
         # The influence can look fast when the series are slow, as the product of two random walks does.
         require_length(1 / max((joint_memory(ranking.in_order).time for ranking in moving), default=1))
@@ -250,7 +263,8 @@ def _two_groups(x: NDArray[Any], upper: Bools, weights: Any, covariates: ArrayLi
         projection = ranks.adjusted_auc(ranking, upper, table.reshape(len(x), -1))
 
     def calibrate() -> tuple[StudentLaw, bool]:
-        law = _bounded_law(projection, 0, shares)
+        switches = np.flatnonzero(upper[1:] != upper[:-1]) + 1
+        law = _bounded_law(projection, 0, shares, int(switches[0]) if len(switches) == 1 else None)
         for group in (upper, ~upper):
             require_length(1 / joint_memory(ranking.in_order[group]).time, _LEAST_IN_A_GROUP, "One group")
         return law
@@ -265,11 +279,17 @@ def _require_disorder(statistic: float, low: float) -> None:
         raise NoVerdict("Every pair is in the same order, so the error cannot be estimated.")
 
 
-def _bounded_law(projection: ranks.Projection, low: float, shares: Floats | None) -> tuple[StudentLaw, bool]:
-    """For a statistic from `low` to 1, whose error shrinks towards either end."""
+def _bounded_law(
+    projection: ranks.Projection, low: float, shares: Floats | None, second: int | None = None
+) -> tuple[StudentLaw, bool]:
+    """For a statistic from `low` to 1, whose error shrinks towards either end.
+
+    If the rows are two samples, `second` is where the second starts.
+    """
     statistic = projection.statistic
     _require_disorder(statistic, low)
-    spread = sum_spread(projection.influence, sums.kept_share(shares))
+    influence, share = projection.influence, sums.kept_share(shares)
+    spread = samples_spread(np.split(influence, [second]), share) if second else sum_spread(influence, share)
     # The second-order term of an interval on the logistic scale.
     widening = spread.error**2 * (1 / (statistic - low) - 1 / (1 - statistic)) / 2
     return spread.law(statistic, widening=widening), False

@@ -7,13 +7,15 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from ergode.chains.pairs.sums import stretches
-from ergode.core.stats.longrun import Memory, long_run_variance, memory
+from ergode.core.stats.longrun import Memory, long_run_variance, memory, slow_power
+from ergode.core.stats.slow import slow_mixture
 from ergode.core.types import Floats, Ints
 
 # Sums over this many stretches have the long-run variance of the series itself, at a fixed cost.
 _STRETCHES, _COARSE = 4096, 256
 _LEAST_EFFECTIVE = 30
 _LEAST_DF = 3
+_CERTAIN = np.ones(1), np.ones(1)
 SAME_INFLUENCE = "Every observation has the same influence, so the error cannot be estimated."
 
 
@@ -21,18 +23,19 @@ class NoVerdict(Exception):
     """The data allow no interval and no p-value. The message says why."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class StudentLaw:
     """The confidence limit at Student's quantile t is ``centre ± (error * t + bend * t²)``.
 
     `bends` holds the bend below and above the centre. A negative one pulls the limit in, and is dropped
-    before it can turn the limit back.
+    before it can turn the limit back. If the error is in doubt, `mixture` has its factors and weights.
     """
 
     centre: float
     error: float
     df: float
     bends: tuple[float, float] = (0.0, 0.0)
+    mixture: tuple[Floats, Floats] = _CERTAIN
 
     def tails(self, value: float) -> tuple[float, float]:
         """If `value` is the truth, the chances of a statistic as low and as high as the one observed."""
@@ -43,8 +46,9 @@ class StudentLaw:
         root = 1 + 4 * bend * distance
         # Past the point where the slope is down to a tenth, go on in a straight line.
         t = 2 * distance / (1 + np.sqrt(root)) if root > 0.01 else 10 * distance + 2.025 / bend
-        t = np.copysign(t, self.centre - value)
-        return float(stdtr(self.df, t)), float(stdtr(self.df, -t))
+        factors, weights = self.mixture
+        far = float(weights @ stdtr(self.df, -t / factors))
+        return (far, 1 - far) if self.centre < value else (1 - far, far)
 
 
 class Spread(NamedTuple):
@@ -53,12 +57,13 @@ class Spread(NamedTuple):
     error: float
     df: float
     skewness: float
+    mixture: tuple[Floats, Floats] = _CERTAIN
 
     def law(self, centre: float, curvature: float = 0.0, widening: float = 0.0) -> StudentLaw:
         """Skewness and `widening` are uncertain, so they only lengthen the side to which they point."""
         skew = self.error * self.skewness * (2 + stdtrit(self.df, 0.975) ** -2) / 6
         bends = max(0, -skew, -widening) - curvature, max(0, skew, widening) + curvature
-        return StudentLaw(centre, self.error, self.df, bends)
+        return StudentLaw(centre, self.error, self.df, bends, self.mixture)
 
 
 def _pooled(values: Floats, count: int = _STRETCHES) -> Floats:
@@ -105,9 +110,41 @@ def _spread(sums: Floats) -> Spread:
     sums = sums / scale
     # Cosines weigh the two ends of a series double, and index weights are heaviest there. So join the ends.
     variance, df, count = long_run_variance(np.roll(sums, n // 2))
-    # Heavy tails, rare labels and uneven weights leave the variance to a few stretches.
-    starts = stretches(n, max(count, 2 * _LEAST_DF))[:-1]
+    most_df, skewness = _unevenness(sums, count)
+    return Spread(float(scale * np.sqrt(n * variance)), min(df, most_df), skewness)
+
+
+def samples_spread(influences: list[Floats], share: float = 1.0) -> Spread:
+    """As `sum_spread`, for separate samples that each have mean zero.
+
+    Joined into one series, their centring would empty the slowest cosine and so hide a slow component.
+    """
+    require_length(sum(map(len, influences)))
+    powers, worth = [], 0.0
+    for influence in filter(np.any, influences):
+        (sums,), (time, span) = _at_its_scale(_pooled(influence)[None])
+        powers.append(len(sums) * slow_power(sums, Memory(time * len(sums), span * len(sums))))
+        worth += share / time
+    count = min(map(len, powers), default=0)
+    power = np.array([each[:count] for each in powers])
+    if not power.any():
+        raise NoVerdict(SAME_INFLUENCE)
+    require_length(worth)
+    variances = power.mean(1)
+    dimension = variances.sum() ** 2 / (variances @ variances)
+    ratios, weights = slow_mixture(power.sum(0), dimension, min(map(len, influences)))
+    typical = np.exp(weights @ np.log(ratios))
+    most_df, skewness = _unevenness(np.concatenate(influences), len(powers) * count)
+    error, df = float(np.sqrt(typical * variances.sum())), min(float(dimension * count), most_df)
+    return Spread(error, df, skewness, (np.sqrt(ratios / typical), weights))
+
+
+def _unevenness(sums: Floats, count: int) -> tuple[float, float]:
+    """The degrees of freedom and skewness of `count` stretches.
+
+    Heavy tails, rare labels and uneven weights leave the variance to a few of them.
+    """
+    starts = stretches(len(sums), max(count, 2 * _LEAST_DF))[:-1]
     energy, blocks = np.add.reduceat(sums**2, starts), np.add.reduceat(sums, starts)
-    df = min(df, max(energy.sum() ** 2 / (energy @ energy), _LEAST_DF))
-    skewness = (blocks**3).sum() / max(float(blocks @ blocks), 1e-100) ** 1.5
-    return Spread(float(scale * np.sqrt(n * variance)), float(df), float(skewness))
+    skewness = blocks**2 @ blocks / max(float(blocks @ blocks), 1e-100) ** 1.5
+    return float(max(energy.sum() ** 2 / (energy @ energy), _LEAST_DF)), float(skewness)

@@ -62,6 +62,9 @@ def ranks(
     changes: Annotated[
         bool, Option("--changes", help="Use each series' change from the row before, for series that wander.")
     ] = False,
+    hidden_walk: Annotated[
+        bool, Option("--hidden-walk", help="For a trend: allow for a random walk hidden under the noise.")
+    ] = False,
     weights: Annotated[str | None, Option(metavar="COLUMN", help="The weight of each row.")] = None,
     statistic: Annotated[
         Statistic | None, Option(case_sensitive=False, help="By default kendall, or wilcoxon with --groups.")
@@ -115,9 +118,16 @@ def ranks(
         with open_data(file, reading, [*roles.values(), groups, time, *(covariate or ())]) as table:
             series = read_ranked(table, roles, covariate or [], groups, time, backwards, changes)
         stage("Testing")
-        result = work.compute(series, name.replace("-", "_"), null, alternative.value, seed)
+        result = work.compute(series, name.replace("-", "_"), null, alternative.value, hidden_walk, seed)
         summary = work.summarise(result, series, level)
         if out is not None:
             stage("Drawing the report")
-            work.save(result, series, summary, out, file_name(file.name), {"level": level, "seed": seed})
+            work.save(
+                result,
+                series,
+                summary,
+                out,
+                file_name(file.name),
+                {"level": level, "hidden_walk": hidden_walk, "seed": seed},
+            )
     show(summary, out)

@@ -14,7 +14,9 @@ from ergode.io.results import csv_text
 FILES = result_files("statistic.csv")
 
 
-def compute(series: Ranked, kernel: str, null: float | None, alternative: str, seed: int) -> UStatistic:
+def compute(
+    series: Ranked, kernel: str, null: float | None, alternative: str, hidden_walk: bool, seed: int
+) -> UStatistic:
     return u_statistic(
         series.columns["value"],
         kernel,
@@ -24,6 +26,7 @@ def compute(series: Ranked, kernel: str, null: float | None, alternative: str, s
         covariates=series.covariates,
         null=null,
         alternative=alternative,
+        hidden_walk=hidden_walk,
         rng=seed,
     )
 

@@ -99,14 +99,17 @@ def long_run_variance(x: Floats) -> LongRunVariance:
     (True, 200)
     """
     x = np.asarray(x, float)
-    n, (time, span) = len(x), memory(x)
-    if np.isnan(time):
-        return LongRunVariance(0.0, float(max(n - 1, 1)), max(n - 1, 1))
-    span = max(time, span)
-    df = int(np.clip(n / (3 * span), 1, min(_MOST_FREQUENCIES, max(n // 4, 1))))
-    slow = fft.dct(x - x.mean(), norm="ortho")[1 : df + 1]
+    if x.min() == x.max():
+        return LongRunVariance(0.0, float(max(len(x) - 1, 1)), max(len(x) - 1, 1))
+    power = slow_power(x - x.mean(), memory(x))
+    factor, df = slow_allowance(power)
+    return LongRunVariance(float(factor * power.mean()), df, len(power))
+
+
+def slow_power(x: Floats, known: Memory) -> Floats:
+    """The squares of the slow cosine coefficients, each an estimate of σ², for a series with this memory."""
+    n, span = len(x), max(known)
+    count = int(max(min(n / (3 * span), _MOST_FREQUENCIES, n // 4), 1))
+    slow = fft.dct(x, norm="ortho")[1 : count + 1]
     # What an autoregression with this span loses between frequency 0 and each of the others.
-    droop = 1 + (span**2 - 1) * np.sin(np.pi * np.arange(1, df + 1) / (2 * n)) ** 2
-    power = slow**2 * droop
-    factor, left = slow_allowance(power)
-    return LongRunVariance(float(factor * power.mean()), left, df)
+    return slow**2 * (1 + (span**2 - 1) * np.sin(np.arange(1, count + 1) * (np.pi / (2 * n))) ** 2)

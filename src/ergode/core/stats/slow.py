@@ -5,7 +5,7 @@ few. Each candidate shape of the spectrum gives its own variance of the mean, an
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,8 @@ import numpy as np
 from ergode.core.types import Floats
 
 _LEAST_DF = 4
+# The prior on a slow component's share of the variance is flat in its logarithm up to here, and then falls.
+_USUAL_SHARE = 0.1
 
 
 class SlowPrior(NamedTuple):
@@ -67,21 +69,27 @@ def slow_shapes(
     rates: tuple[float, float],
     lengths: Sequence[int],
     orders: Sequence[int],
+    size: float = np.inf,
 ) -> Shapes:
-    """Each line of `main` variances, alone or with a slow component at a speed between the `rates`."""
-    slow = cosine_variances(np.geomspace(*rates, prior.n_speeds), lengths, orders)
+    """Each line of `main` variances, alone or with a slow component at a speed between the `rates`.
+
+    Given the effective `size`, a component is less likely if it would hold much of the variance.
+    """
+    speeds = np.geomspace(*rates, prior.n_speeds)
+    slow = cosine_variances(speeds, lengths, orders)
     added = (prior.heights[:, None, None] * slow).reshape(-1, slow.shape[1])
     variances = np.vstack([main, (main[:, None] + added).reshape(-1, slow.shape[1])])
-    with_slow = np.repeat(prior.probability * main_prior / len(added), len(added))
+    share = np.outer(prior.heights, speeds).ravel() / (2 * size)
+    with_slow = np.outer(prior.probability * main_prior / len(added), 1 / (1 + share / _USUAL_SHARE)).ravel()
     precision = variances[:, :1] / variances[:, 1:]
     log_prior = np.log(np.r_[(1 - prior.probability) * main_prior, with_slow])
     return Shapes(precision, np.log(precision).sum(1), log_prior)
 
 
-@cache
-def _flat_or_slow(count: int) -> Shapes:
-    rates = 1, max(np.pi * count / 2, 2)
-    return slow_shapes(np.ones((1, count + 1)), np.ones(1), _PRIOR, rates, [1], [count])
+@lru_cache(maxsize=256)
+def _flat_or_slow(count: int, probability: float = _PRIOR.probability, size: float = np.inf) -> Shapes:
+    rates, prior = (1, max(np.pi * count / 2, 2)), _PRIOR._replace(probability=probability)
+    return slow_shapes(np.ones((1, count + 1)), np.ones(1), prior, rates, [1], [count], size)
 
 
 def slow_allowance(power: Floats, dimension: float = 1.0) -> tuple[float, float]:
@@ -97,6 +105,16 @@ def slow_allowance(power: Floats, dimension: float = 1.0) -> tuple[float, float]
     (centre, doubt), (flat, _) = (_log_moments(each, dimension) for each in (power, np.ones(count)))
     df = 1 / (1 / count + doubt / 4)
     return float(np.exp(max(centre - flat, 0))), float(max(df, min(count, _LEAST_DF)))
+
+
+def slow_mixture(power: Floats, dimension: float, size: float) -> tuple[Floats, Floats]:
+    """The ratios that `slow_allowance` sums up in two numbers, and their posterior weights.
+
+    This is for a difference of means, which a slow component imitates most directly. So it has even odds, as
+    in the test of fit. `size` is the length of one series.
+    """
+    shapes = _flat_or_slow(len(power), 0.5, 2.0 ** round(np.log2(size)))
+    return shapes.posterior(power / power.mean(), dimension)
 
 
 def _log_moments(power: Floats, dimension: float) -> tuple[float, float]:
