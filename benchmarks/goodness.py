@@ -27,7 +27,7 @@ def thinned_kolmogorov(x, cdf):
 def power(seed):
     table("Power on AR(0.8), 1,000 draws", "departure", "ergode", "Kolmogorov-Smirnov, thinned")
     for name, (change, cdf) in ALTERNATIVES.items():
-        chains = autoregression(0.8, change)(N, 2000, np.random.default_rng(seed))
+        chains = autoregression(0.8, change)(N, 1000, np.random.default_rng(seed))
         ours = np.mean([goodness_of_fit(x, cdf).pvalue <= 0.05 for x in chains])
         row(name, f"{ours:.2f}", f"{np.mean([thinned_kolmogorov(x, cdf) <= 0.05 for x in chains]):.2f}")
 
@@ -43,7 +43,7 @@ def hidden(seed):
     )
     for name, (draw, cdf) in HIDDEN.items():
         rng, cells = np.random.default_rng(seed), []
-        for count, n, runs in (1, N, 1000), (4, N, 400), (1, 10 * N, 400):
+        for count, n, runs in (1, N, 1000), (4, N, 400), (1, 10 * N, 200):
             pvalues = np.array([goodness_of_fit(draw(n, count, rng), cdf).pvalue for _ in range(runs)])
             cells.append(f"{np.mean(pvalues <= 0.05):.1%} ({np.isnan(pvalues).mean():.0%})")
         row(name, *cells, f"{np.mean([thinned_kolmogorov(x, cdf) <= 0.05 for x in draw(N, 400, rng)]):.0%}")
@@ -51,7 +51,7 @@ def hidden(seed):
 
 def coverage(seed):
     columns = "covered by sd / √effective size", "by the standard error", "median ratio of the two"
-    table("The mean ± 1.96 errors", "chain", "draws", *columns)
+    table("Coverage of the mean ± 1.96 standard errors", "chain", "draws", *columns)
     for share, coefficient, count in (
         (0.05, 0.998, 1),
         (0.05, 0.998, 4),
@@ -69,8 +69,12 @@ def coverage(seed):
 
 
 def real_draws(seed):
-    import arviz
-    import emcee
+    try:
+        import arviz
+        import emcee
+    except ImportError:
+        print("\nThe real draws were skipped, since they need ArviZ and emcee.")
+        return
 
     columns = "quantities", "chains", "worst R-hat", "least effective size", "divergences", "gap to ArviZ"
     table("Real draws", "draws", "given as", *columns)

@@ -107,8 +107,8 @@ HIDDEN = {
     "AR(0.99)": (autoregression(0.99), ndtr),
     "modes 6 sd apart, switch rate 0.001": two_modes(6, 0.001),
     "modes 6 sd apart, switch rate 0.02": two_modes(6, 0.02),
-    "modes 4 sd apart, switch rate 0.001": two_modes(4, 0.001),
     "modes 3 sd apart, switch rate 0.001": two_modes(3, 0.001),
+    "two components 1.5 sd apart, so one mode, switch rate 0.001": two_modes(1.5, 0.001),
     **{
         f"independent proposal with {sd} of the sd": (independent_proposal(sd), ndtr)
         for sd in (0.7, 0.5, 0.35)

@@ -27,6 +27,10 @@ def _columns(size, seed, folder):
     return {f"x{i}": _chains(4, 4000, seed + i, folder) for i in range(size)}
 
 
+def _schools(size, seed, folder):
+    return _arviz("load_arviz_data", "centered_eight")
+
+
 def _file(size, seed, folder):
     draws = np.column_stack([np.repeat(np.arange(4), size // 4), *DRAW(size, 5, np.random.default_rng(seed))])
     np.savetxt(folder / "draws.csv", draws, "%.6g", ",", header="chain,a,b,c,d,e", comments="")
@@ -76,14 +80,23 @@ SPEED = [
     ),
     Speed(
         "diagnose, 4 × 1,000 draws",
-        (5, 500),
+        (5, 200),
         _columns,
         diagnose,
         "arviz.summary",
         partial(_arviz, "summary"),
         "columns",
     ),
-    Speed("ergode chain --law --out, 5 columns", (4000, 1_000_000), _file),
+    Speed(
+        "diagnose, the eight schools' real posterior",
+        (10,),
+        _schools,
+        diagnose,
+        "arviz.summary",
+        partial(_arviz, "summary"),
+        "columns",
+    ),
+    Speed("ergode chain --law --out, 5 columns", (4000, 400_000), _file),
 ]
 
 
@@ -111,7 +124,7 @@ def _mean_covered(seed):
 LEVELS = [
     *(
         Level("goodness_of_fit", f"{name}, n = 1,000", 0.05, runs, partial(_rejects, *case, 1000, 1))
-        for cases, runs in ((ORDINARY, 2000), (AWKWARD, 1000))
+        for cases, runs in ((ORDINARY, 1500), (AWKWARD, 1000))
         for name, case in cases.items()
     ),
     *(
@@ -124,7 +137,7 @@ LEVELS = [
         )
         for name, count, n in (("AR(0)", 1, 100), ("AR(0.8)", 4, 1000), ("AR(0.95)", 1, 20_000))
     ),
-    Level("goodness_of_fit, projection", "AR(0.8), n = 100", 0.05, 600, _projection_rejects),
+    Level("goodness_of_fit, projection", "AR(0.8), n = 100", 0.05, 400, _projection_rejects),
     Level("ergode chain --law", "any of 5 columns of AR(0.8), n = 1,000", 0.05, 600, _any_column_rejects),
     Level("diagnose", "mean ± 1.96 standard errors, AR(0.8), 4 × 1,000", 0.95, 1000, _mean_covered),
 ]
