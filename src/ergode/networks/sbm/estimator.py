@@ -317,7 +317,7 @@ class MarkovSBM(ClusterMixin, GraphEstimator):
     ) -> Floats:
         """For each node, the probability of a link to the node that comes `steps` arrivals after the last.
 
-        It allows for how long ago each node arrived, where the latest arrivals show that this matters.
+        It allows for each node's age and degree, where the latest arrivals show that these matter.
         `linked` and `unlinked` are as in `predict_newcomer`; those nodes get 1 and 0.
         """
         query = self._query(linked, unlinked, steps)

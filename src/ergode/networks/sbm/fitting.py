@@ -54,6 +54,7 @@ class Fitting:
     report: Progress
 
     def run(self) -> Communities:
+        """Use belief propagation where it plainly suits. Otherwise agglomerate, and if in doubt do both."""
         links, (fewest, most) = self.links, self.counts
         if links.adjacency.nnz == 0:
             advice = f"; to take negative ones for links, use {spell_options(ignore='signs')}" * (
@@ -151,6 +152,7 @@ class Fitting:
         return selection and self._without_degree_ranges(selection)
 
     def _without_degree_ranges(self, selection: Selection) -> Selection:
+        """Join the communities that differ by degree alone, and fit again if there are any."""
         problem, fewest = selection.problem, self.counts[0]
         if selection.fit.k == fewest or not isinstance(problem.edges, DegreeCorrectedEdges):
             return selection
@@ -172,6 +174,7 @@ class Fitting:
         return membership
 
     def _described(self, selection: Selection | None, used: tuple[str, ...] = ()) -> Communities:
+        """A fit by belief propagation as the result, once attributes and known labels have had their say."""
         assert selection is not None
         problem, fit = selection.problem, selection.fit
         if self.traits.size or self.known.max() >= 0:

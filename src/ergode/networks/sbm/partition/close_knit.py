@@ -56,7 +56,7 @@ def close_knit(
 def _best(
     ageless: Links, links: Links, path: Path, asked: tuple[int, int], rng: np.random.Generator
 ) -> Found:
-    """Age only joins the groups that the links show, unless they prove to be mere cohorts."""
+    """The best cut of a tree of small blocks. Age only merges its groups, unless they are mere cohorts."""
     (fewest, most), likely = asked, path.best(ageless.worth).k
     wanted = max(min(_LEAVES, links.n_nodes // _IN_A_LEAF), likely + 8, 3 * fewest // 2)
     leaves = settle(Table.of(ageless, path.labels(wanted, MOST_BLOCKS), True), rng, 2, keep=fewest)

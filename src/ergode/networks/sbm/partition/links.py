@@ -182,7 +182,7 @@ class Links:
 
     @cached_property
     def mass(self) -> Floats:
-        """The share of its label that each node pays for.
+        """The weight of each node's label in the prior on partitions.
 
         A node whose links are worth less than one says little of its label, which then integrates out.
         """

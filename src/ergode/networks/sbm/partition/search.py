@@ -162,9 +162,9 @@ class Search:
         return sorted(found, key=lambda each: -each.table.evidence)
 
     def _if_better_knit(self, found: list[Found], other: Table) -> list[Found]:
-        """Asked for more groups than it supports, the planted model cannot tell which to divide.
+        """A second candidate, since the planted model cannot choose more groups than it supports.
 
-        So the best blocks of any kind are made close-knit too, and a rate for every two blocks decides.
+        It is the best blocks of any kind, made close-knit. The evidence with a rate for every pair decides.
         """
         table = settle(
             replace(other, planted=found[0].table.planted), self.rng, 6, other.links.sides, keep=other.k
