@@ -1,4 +1,4 @@
-"""Dense eigenvalues whose wait Ctrl-C can end."""
+"""Eigenvalues of a dense matrix, computed so that Ctrl-C can interrupt the wait."""
 
 from concurrent.futures import Future
 from threading import Thread

@@ -72,7 +72,7 @@ class FiniteChain(Summarised):
 
     @cached_property
     def closed_classes(self) -> tuple[Ints, ...]:
-        """The sets of states that the chain never leaves and wholly visits. The rest are transient."""
+        """The recurrent classes: sets of states that communicate and are never left."""
         return closed_classes(self.transition)
 
     @property

@@ -235,6 +235,7 @@ X = np.linspace(0, 1, 50)
         ((["a", "b"], "gini"), {}, "real numbers"),
         ((X, "tau"), {}, "'kendall'"),
         ((X, "gini", X), {}, "takes no y"),
+        ((np.sin(np.arange(500) ** 2), "gini"), {"hidden_walk": True}, "against time"),
         ((X, "kendall", X[1:]), {}, "49 values"),
         ((X, "auc", X), {}, "50 labels"),
         ((X, "wilcoxon", X > 0.5), {}, "groups="),

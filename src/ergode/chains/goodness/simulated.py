@@ -35,7 +35,7 @@ def projection_test(
     n_resamples: int,
     n_jobs: int | None,
 ) -> GoodnessOfFit:
-    """Fill in `result`, which comes without a verdict."""
+    """Run the projection test, and return `result` with its verdict filled in."""
     independent = isinstance(simulator, str) and simulator == "independent"
     if not (independent or callable(simulator)):
         raise InputError(

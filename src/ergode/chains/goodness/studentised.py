@@ -40,7 +40,7 @@ SLOW_TAIL_DISCOUNT = 100
 def studentised_test(
     chains: list[Floats], law: Law, step: float | None, result: GoodnessOfFit, rng: np.random.Generator
 ) -> GoodnessOfFit:
-    """Fill in `result`, which comes without a verdict. `step` is the draws' resolution, if it is known."""
+    """Return `result` with the test's verdict filled in. `step` is the draws' resolution, if it is known."""
     chains = [x[_approach(_placed(x, law)) :] for x in chains]
     x = np.concatenate(chains)
     rounding = Rounding() if law.pmf else find_rounding(x) if step is None else Rounding(step)

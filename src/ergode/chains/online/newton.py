@@ -1,4 +1,4 @@
-"""Fit a linear score to pairs by Newton's method, which is blind to units and to correlated features."""
+"""Fit a linear score to pairs by Newton's method, which units and correlated features do not slow down."""
 
 from collections.abc import Callable
 from typing import NamedTuple

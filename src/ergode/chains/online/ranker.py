@@ -1,4 +1,4 @@
-"""`OnlineRanker`, the scikit-learn face of the stream."""
+"""`OnlineRanker`, the scikit-learn estimator around the streaming fit."""
 
 from typing import Any, Self
 
@@ -92,7 +92,7 @@ class OnlineRanker(Saveable, BaseEstimator):
         return self.decision_function(X)
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
-        """The AUC: the share in order of the pairs with unequal labels, ties counting half."""
+        """The AUC: the share of the pairs with unequal labels that are in order. Ties count half."""
         scores = self.decision_function(X)
         wrong, unequal = misranked(scores, as_series(y, "y", len(scores)))
         return 1 - wrong / unequal if unequal else np.nan

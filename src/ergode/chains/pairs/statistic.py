@@ -20,9 +20,10 @@ from ergode.chains.pairs.student import (
     samples_spread,
     sum_spread,
 )
-from ergode.chains.pairs.trend import trend_law
+from ergode.chains.pairs.trend import MixtureLaw, trend_law
 from ergode.core.columns.arrays import as_numbers, as_series, floats
 from ergode.core.errors import InputError, check_choice
+from ergode.core.options import spell_options
 from ergode.core.runtime.seeds import draw_seed
 from ergode.core.stats.ranks import rank
 from ergode.core.types import Bools, Floats, Seed
@@ -145,6 +146,8 @@ def u_statistic(
         law, degenerate = estimate.calibrate()
     except NoVerdict as refusal:
         reason = str(refusal)
+    if hidden_walk and law and not isinstance(law, MixtureLaw):
+        raise InputError(f"{spell_options(hidden_walk=True)} is only for a test against time; leave it out.")
     null = named.null if null is None else float(null)
     return UStatistic(
         named.title,
