@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ergode.core.columns.lookup import column_label, column_name, find_column
 from ergode.core.columns.measurements import Measurements, levels
-from ergode.core.columns.paths import Paths, SeveralPathsError, read_paths
+from ergode.core.columns.paths import SeveralPathsError, read_paths
 from ergode.core.errors import InputError
 from ergode.core.options import spell_options
 from ergode.core.summary import counted, listing
@@ -46,10 +46,7 @@ def read_ranked(
         find_column(table, name, role)
     values, divider = [name for _, name in asked], [groups] if groups else None
     try:
-        paths = _days_of_one_year(table, values) if values and time is None and not backwards else None
-        paths = paths or read_paths(
-            table, values, time, divider, backwards, option="value", most=len(values) or 1
-        )
+        paths = read_paths(table, values, time, divider, backwards, option="value", most=len(values) or 1)
     except SeveralPathsError as error:
         raise InputError(
             f"{str(error).rpartition(';')[0]}; name one series with {spell_options('value')} and its "
@@ -102,22 +99,6 @@ def read_ranked(
         changes,
         notes,
     )
-
-
-def _days_of_one_year(table: Measurements, values: Sequence[str]) -> Paths | None:
-    """The rows as they stand, if a month and a day, with no year or date, show that they are in order."""
-    columns = range(len(table.names))
-    clock = [i for name in ("month", "day") for i in table.named({name}, columns)[:1]]
-    if [table.kind(i) for i in clock] != ["number"] * 2 or table.named({"year", "yr", "date"}, columns):
-        return None
-    # The rows may pass the new year, but must not come round to their start again.
-    steps = np.diff(32 * table.numbers(clock[0]) + table.numbers(clock[1])) % (12 * 32)
-    chosen = [find_column(table, name, "value") for name in values]
-    if not ((steps > 0).all() and steps.sum() < 12 * 32) or len(set(chosen)) < len(chosen):
-        return None
-    matrix = np.column_stack([table.finite(i) for i in chosen])
-    names, time = ([column_name(table.names, i) for i in each] for each in (chosen, clock))
-    return Paths([matrix], None, names, listing(time), False, [np.arange(len(matrix))], table.notes)
 
 
 def _two_labels(

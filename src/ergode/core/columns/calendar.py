@@ -118,6 +118,22 @@ def join_calendar(
     return np.where(known, moments.astype("M8[us]"), np.datetime64("NaT", "us")), [found[p] for p in parts]
 
 
+def days_without_year(month: NDArray[Any], day: NDArray[Any]) -> NDArray[np.int64] | None:
+    """Days of the year, counted on past 31 December, if the rows are in order and span less than a year.
+
+    Examples
+    --------
+    >>> days_without_year(np.array([12, 1, 3]), np.array([31, 2, 1])).tolist()
+    [365, 367, 425]
+    """
+    if not (np.isin(month, range(1, 13)).all() and np.isin(day, range(1, 32)).all()):
+        return None
+    lengths = np.array([31, 28 + np.any((month == 2) & (day == 29)), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
+    days = ((lengths.cumsum() - lengths)[month.astype(int) - 1] + day).astype(np.int64)
+    steps = np.diff(days, prepend=days[0]) % lengths.sum()
+    return days[0] + steps.cumsum() if steps.sum() < lengths.sum() else None
+
+
 def _counts(table: Columns, column: int, part: str, needed: NDArray[np.bool_]) -> NDArray[np.int64]:
     """How many whole parts come before each row's, or -1 if its cell does not say."""
     _, least, most, _ = _PARTS[part]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ergode.core.columns.calendar import join_calendar
+from ergode.core.columns.calendar import days_without_year, join_calendar
 from ergode.core.columns.lookup import bare_name, column_label, column_name, find_column, usual_names
 from ergode.core.columns.measurements import SERIES_TIME, Measurements, compact_dates, usable_columns
 from ergode.core.errors import InputError
@@ -157,6 +157,10 @@ def _times(
     times = compact_dates(table, column, table.times(column, clock=clock, allow_missing=True))
     if not join or clock is not None:
         return times, [] if clock is None else [clock]
+    parts = [i for name in ("month", "day") for i in table.named({name}, [column, *others])[:1]]
+    numeric = column in parts and [table.kind(i) for i in parts] == ["number"] * 2
+    if numeric and (days := days_without_year(*map(table.numbers, parts))) is not None:
+        return days, [i for i in parts if i != column]
     return join_calendar(table, times, column, [i for i in taken if i is not None], "time")
 
 
