@@ -21,6 +21,16 @@ def test_a_horizon_too_short_to_hold_a_few_records_is_refused():
     assert model.forecast(3).expected == pytest.approx(3, rel=0.4)
 
 
+@pytest.mark.parametrize(
+    ("time", "named"),
+    [(TIME, "5000"), (np.datetime64("2004-01-01") + TIME, "2017-09-09")],
+)
+def test_a_stray_late_time_is_named(time, named):
+    model = LinkForecaster().fit(from_edges(SOURCE, TARGET, np.where(TIME == 5, time[0] + 5000, time)))
+    with pytest.raises(InputError, match=f"from {named} on there are too few"):
+        model.forecast()
+
+
 def test_the_interval_ends_at_the_number_of_pairs_that_can_link():
     model = LinkForecaster().fit(
         from_edges(["a", "a", "b"] * 20, ["b", "c", "c"] * 20, range(60), directed=False)

@@ -35,6 +35,8 @@ FEWEST_RECORDS, MOST_RECORDS, MOST_LISTED = 30, 200_000_000, 1_000_000
 _USUAL_HORIZON, _REFIT = 0.05, 1.2
 # The forecast of the volume adds half a record to each count, and so overstates a horizon with fewer records.
 _FEWEST_IN_HORIZON = 3
+# How many times longer than the usual pauses a silence is.
+_SILENCE = 3
 
 
 class LinkForecaster(Saveable, BaseEstimator):
@@ -308,6 +310,7 @@ class LinkForecaster(Saveable, BaseEstimator):
                     f"{self._no_times()}, so there is no horizon; leave it out to get the missing links."
                 )
             return None
+        _check_recent(self._model.timeline, self._clock)
         length, span = self._length(horizon), float(np.ptp(self._model.timeline.time[[0, -1]]))
         if length > span * (1 + 1e-9):
             raise InputError(
@@ -360,6 +363,23 @@ class LinkForecaster(Saveable, BaseEstimator):
         forward = self._model.fits_sides(*ends)
         backward = self._model.fits_sides(*ends[::-1]) & (not self.graph_.events.directed)
         return np.where(forward, ends, ends[::-1]), forward | backward
+
+
+def _check_recent(timeline: Timeline, clock: Clock) -> None:
+    """A forecast goes on from the latest activity, so that must be more than a few records after a silence.
+
+    A silence is far longer than any earlier pause, and than the tenth of the records before it.
+    """
+    time = timeline.time
+    latest = time[-FEWEST_RECORDS:]
+    first = len(time) - len(latest) + 1 + int(np.diff(latest).argmax())
+    silence, before = time[first] - time[first - 1], time[:first]
+    if 0 < _SILENCE * max(before[-1] - before[first * 9 // 10], np.diff(before).max(initial=0)) < silence:
+        raise InputError(
+            f"After {clock.moment_in_words(before[-1])} there is no record for {clock.in_words(silence)}, and "
+            f"from {clock.moment_in_words(time[first])} on there are too few to forecast from; correct their "
+            "times if they are mistyped, or leave them out."
+        )
 
 
 def _check_enough(timeline: Timeline, lead: str) -> None:

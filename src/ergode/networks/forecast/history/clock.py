@@ -91,6 +91,12 @@ class Clock:
         """The length on this clock of a day for dates, and of 1 for numbers."""
         return (1 if self.kind == "f" else _DAY * 1e6) / self.span
 
+    def moment_in_words(self, moment: float) -> str:
+        value = self.origin + moment * self.span
+        if self.kind == "f":
+            return f"{value:.12g}"
+        return str(np.array(round(value / 1e6), f"{self.kind}8[s]")).removesuffix("T00:00:00")
+
     def in_words(self, length: float) -> str:
         value, unit = length * self.span, "time unit"
         if self.seconds is not None:
