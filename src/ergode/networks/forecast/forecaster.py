@@ -376,9 +376,9 @@ def _check_recent(timeline: Timeline, clock: Clock) -> None:
     silence, before = time[first] - time[first - 1], time[:first]
     if 0 < _SILENCE * max(before[-1] - before[first * 9 // 10], np.diff(before).max(initial=0)) < silence:
         raise InputError(
-            f"After {clock.moment_in_words(before[-1])} there is no record for {clock.in_words(silence)}, and "
-            f"from {clock.moment_in_words(time[first])} on there are too few to forecast from; correct their "
-            "times if they are mistyped, or leave them out."
+            f"After {clock.moment_in_words(before[-1])} there is no record for {clock.in_words(silence)}, "
+            f"and from {clock.moment_in_words(time[first])} on there are too few to forecast from; correct "
+            "their times if they are mistyped, or leave them out."
         )
 
 
