@@ -10,8 +10,9 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from ergode.core.runtime.cache import njit
 from ergode.core.types import Floats, Ints
-from ergode.networks.sbm.partition.table import Table
+from ergode.networks.sbm.partition.table import Table, without_gaps
 
 # The walk rests at half its steps, so it crosses three borders on average.
 _STEPS = 6
@@ -45,34 +46,51 @@ class Walks:
         return Walks(labels, overlap @ (overlap @ self.products).T / np.outer(volumes, volumes), volumes)
 
     def tree(self) -> Ints:
-        """The pairs of blocks whose clusters Ward's method joins, in order; of shape (k - 1, 2).
+        """The pairs of blocks whose clusters Ward's method joins, in order; of shape (k - 1, 2)."""
+        products, volumes, lengths = self.products, self.volumes, self.products.diagonal()
+        costs = (lengths + lengths[:, None] - (products + products.T)) / (1 / volumes + 1 / volumes[:, None])
+        pairs, heights = np.empty((len(volumes) - 1, 2), np.intp), np.empty(len(volumes) - 1)
+        _ward(np.ascontiguousarray(costs), volumes.copy(), pairs, heights)
+        return pairs[np.argsort(heights, kind="stable")]
 
-        All pairs that are each other's nearest are joined at once, which gives the same tree.
-        """
-        products, volumes, names = self.products, self.volumes, np.arange(len(self.volumes))
-        pairs, heights, below = [np.empty((0, 2), np.intp)], [np.empty(0)], np.zeros(len(names))
-        while (k := len(names)) > 1:
-            lengths, index = products.diagonal(), np.arange(k)
-            costs = (lengths + lengths[:, None] - products - products.T) / (
-                1 / volumes + 1 / volumes[:, None]
-            )
-            # Equal blocks would all point at the first, and join it one in a round.
-            costs *= 1 + 1e-9 * (index ^ index[:, None])
-            np.fill_diagonal(costs, np.inf)
-            nearest = costs.argmin(1)
-            first = np.flatnonzero((nearest[nearest] == index) & (index < nearest))
-            first = first if len(first) else costs.min(1).argmin()[None]
-            second = nearest[first]
-            below[first] = np.maximum(costs[first, second], np.maximum(below[first], below[second]))
-            pairs.append(np.column_stack([names[first], names[second]]))
-            heights.append(below[first])
-            share, kept = volumes[second] / (volumes[first] + volumes[second]), np.delete(index, second)
-            products, volumes = products.copy(), volumes.copy()
-            products[first] += share[:, None] * (products[second] - products[first])
-            products[:, first] += share * (products[:, second] - products[:, first])
-            volumes[first] += volumes[second]
-            products, volumes, names, below = products[kept][:, kept], volumes[kept], names[kept], below[kept]
-        return np.vstack(pairs)[np.argsort(np.concatenate(heights), kind="stable")]
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _ward(costs: Floats, volumes: Floats, pairs: Ints, heights: Floats) -> None:
+    """The nearest-neighbour chain, with the update of Lance and Williams. SciPy's takes no weights.
+
+    A union takes the place of its first block, and the second is left with no volume.
+    """
+    k = len(volumes)
+    chain, below, length, step = np.zeros(k, np.intp), np.zeros(k), 1, 0
+    while step < k - 1:
+        last = chain[length - 1]
+        before = chain[length - 2] if length > 1 else -1
+        nearest = before
+        for other in range(k):
+            if (
+                volumes[other] > 0
+                and other != last
+                and (nearest < 0 or costs[last, other] < costs[last, nearest])
+            ):
+                nearest = other
+        # Rounding among equal blocks could lead back into the chain.
+        for place in range(length - 2):
+            if chain[place] == nearest:
+                nearest = before
+        if nearest != before:
+            chain[length], length = nearest, length + 1
+            continue
+        a, b = min(last, before), max(last, before)
+        below[a] = heights[step] = max(costs[a, b], below[a], below[b])
+        pairs[step, 0], pairs[step, 1] = a, b
+        for other in range(k):
+            size = volumes[other]
+            if size > 0 and other != a and other != b:
+                cost = (volumes[a] + size) * costs[a, other] + (volumes[b] + size) * costs[b, other]
+                cost = (cost - size * costs[a, b]) / (volumes[a] + volumes[b] + size)
+                costs[a, other] = costs[other, a] = cost
+        volumes[a], volumes[b] = volumes[a] + volumes[b], 0
+        length, step = max(length - 2, 1), step + 1
 
 
 def cut(tree: Ints, k: int) -> Ints:
@@ -82,4 +100,4 @@ def cut(tree: Ints, k: int) -> Ints:
     into[second] = first
     while not np.array_equal(further := into[into], into):
         into = further
-    return np.unique(into, return_inverse=True)[1]
+    return without_gaps(into)

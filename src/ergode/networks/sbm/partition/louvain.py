@@ -8,14 +8,13 @@ links.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import xlogy
 
 from ergode.core.runtime.cache import njit
 from ergode.core.runtime.threads import checkpoint
 from ergode.core.types import Floats, Ints
 from ergode.networks.sbm.partition.links import Links
-from ergode.networks.sbm.partition.table import log_partition_prior
+from ergode.networks.sbm.partition.table import log_partition_prior, without_gaps
 
 # Each step divides the resolution by this.
 _STEP = 1.5
@@ -61,32 +60,33 @@ def louvain_path(links: Links, rng: np.random.Generator) -> Path:
     signed = (
         slots.weights if positive.all() else slots.weights * links.signs.astype(np.float32)[slots.channels]
     )
-    matrix = csr_array((signed, slots.others, slots.indptr), (n, n))
+    rows = slots.indptr, slots.others, signed
     loads, mirror = np.ascontiguousarray(links.strength[:, positive]), links.mirror[positive]
     shares, total = 1 / loads.sum(0), float(loads.sum())
     # Blocks of about √links in weight are small enough to be parts of any communities that can be found.
     resolution, sizes = max(np.sqrt(total * links.worth) / 4, 2), links.mass
-    first, blocks, steps = np.arange(n), None, []
+    first: Ints = np.arange(n)
+    blocks, steps, inside = first, list[Step](), 0.0
     while resolution > 0.1 and len(sizes) > 1:
         checkpoint()
-        labels = np.arange(len(sizes), dtype=np.int32)
+        labels: Ints = np.arange(len(sizes), dtype=np.int32)
         duals = np.ascontiguousarray(loads[:, mirror] * (shares * resolution))
         order = rng.permutation(len(sizes)).astype(np.int32)
-        _move(matrix.indptr, matrix.indices, matrix.data, loads, duals, order, labels)
-        present = np.bincount(labels) > 0
-        labels, k = (present.cumsum(dtype=np.int32) - np.int32(1))[labels], int(present.sum())
+        _move(*rows, loads, duals, order, labels)
+        labels = without_gaps(labels)
+        k = int(labels.max()) + 1
         if k > 0.8 * len(sizes):
             resolution /= _STEP
-        if k == len(sizes) and blocks is not None:
+        if k == len(sizes) and steps:
             continue
-        members = np.argsort(labels, kind="stable").astype(np.int32)
-        ends = np.append(0, np.bincount(labels).cumsum()).astype(np.int32)
-        joining = csr_array((np.ones(len(labels), np.float32), members, ends), (k, len(labels)))
-        matrix = joining @ csr_array((matrix.data, labels[matrix.indices], matrix.indptr), (len(labels), k))
-        loads, sizes = joining @ loads, joining @ sizes
-        first, blocks = (labels, np.arange(k)) if blocks is None else (first, labels[blocks])
-        within = float(np.clip(matrix.diagonal().sum(dtype=np.float64), 0, total))
-        chance = float(np.clip(np.vdot(loads, loads[:, mirror] * shares), 1e-9, total * (1 - 1e-9)))
+        size = min(int(rows[0][-1]), k * k) + 1
+        joined = np.zeros(k + 1, rows[0].dtype), np.empty(size, rows[1].dtype), np.empty(size, np.float32)
+        inside += _contract(*rows, labels, labels.argsort(kind="stable"), *joined)
+        rows, sizes = joined, np.bincount(labels, sizes) * 1.0
+        loads = np.column_stack([np.bincount(labels, column) for column in loads.T])
+        first, blocks = (first, labels[blocks]) if steps else (labels, np.arange(k))
+        within = min(max(inside, 0), total)
+        chance = min(max(float(np.vdot(loads, loads[:, mirror] * shares)), 1e-9), total * (1 - 1e-9))
         gain = xlogy(within, within / chance) + xlogy(
             total - within, (total - within) / (total - chance + 1e-9)
         )
@@ -100,24 +100,24 @@ def _move(
 ) -> None:
     """From a block for each node, move nodes to their best neighbouring blocks, and revisit their neighbours.
 
-    Nodes i and j expect the inner product of ``loads[i]`` and ``duals[j]``.
+    No node links to itself. Nodes i and j expect the inner product of ``loads[i]`` and ``duals[j]``.
     """
     n, n_channels = loads.shape
     totals, waiting = duals.copy(), np.ones(n, np.bool_)
-    weight, met = np.zeros(n, np.float32), np.empty(4 * n + 2, np.int32)
+    weight, met = np.zeros(n, np.float32), np.empty(4 * n + 2, np.uint32)
     head, length = 0, n
     for _ in range(_VISITS * n):
         if length == 0:
             break
-        i = queue[head]
-        head, length, own = (head + 1) % n, length - 1, labels[i]
+        # Unsigned positions spare the check for negative ones.
+        i = np.uint32(queue[head])
+        head, length, own = head + 1 if head + 1 < n else 0, length - 1, np.uint32(labels[i])
         waiting[i], met[0], n_met = False, own, 1
-        for e in range(indptr[i], indptr[i + 1]):
-            if others[e] != i:
-                b = labels[others[e]]
-                met[n_met] = b
-                n_met += weight[b] == 0
-                weight[b] += weights[e]
+        for e in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
+            b = np.uint32(labels[np.uint32(others[e])])
+            met[np.uint64(n_met)] = b
+            n_met += weight[b] == 0
+            weight[b] += weights[e]
         for c in range(n_channels):
             totals[own, c] -= duals[i, c]
         best, highest = own, -np.inf
@@ -134,8 +134,40 @@ def _move(
             totals[best, c] += duals[i, c]
         if best != own:
             labels[i] = best
-            for e in range(indptr[i], indptr[i + 1]):
-                j = others[e]
-                if not waiting[j] and labels[j] != best:
-                    waiting[j], queue[(head + length) % n] = True, j
-                    length += 1
+            for e in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
+                j, tail = np.uint32(others[e]), head + length
+                # The queue always has room for one more, since the node in hand has left it.
+                queue[np.uint64(tail if tail < n else tail - n)] = j
+                woken = (not waiting[j]) & (labels[j] != best)
+                waiting[j], length = waiting[j] | woken, length + woken
+
+
+@njit(cache=True, nogil=True)
+def _contract(
+    indptr: Ints,
+    others: Ints,
+    weights: Floats,
+    labels: Ints,
+    members: Ints,
+    new_indptr: Ints,
+    new_others: Ints,
+    new_weights: Floats,
+) -> float:
+    """Fill in the links between blocks, given the nodes in order of label, and return the weight within."""
+    k = len(new_indptr) - 1
+    weight, last_row, end, within = np.zeros(k), np.zeros(k, np.uint32), 0, 0.0
+    for place in range(len(members)):
+        i = members[place]
+        own = labels[i]
+        last_row[own] = own + 1
+        for e in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
+            b = np.uint32(labels[np.uint32(others[e])])
+            new_others[np.uint64(end)] = b
+            end += last_row[b] != own + 1
+            last_row[b] = own + 1
+            weight[b] += weights[e]
+        if place + 1 == len(members) or labels[members[place + 1]] != own:
+            for slot in range(new_indptr[own], end):
+                new_weights[slot], weight[new_others[slot]] = weight[new_others[slot]], 0
+            within, weight[own], new_indptr[own + 1] = within + weight[own], 0, end
+    return within

@@ -7,7 +7,8 @@ from scipy.special import gammaln
 
 from ergode.core.types import Floats, Ints
 from ergode.networks.sbm.partition.moves import parents, settle
-from ergode.networks.sbm.partition.table import Table, link_gains, log_polya
+from ergode.networks.sbm.partition.rates import link_gains
+from ergode.networks.sbm.partition.table import Table, log_polya, without_gaps
 
 # Among more blocks than this, a block's union is only scored with the few that look most promising.
 _ALL_PAIRS, _NEAREST = 16, 3
@@ -32,7 +33,7 @@ def merge_gains(table: Table, parent: Ints | None, labelled: bool = True) -> tup
         nearest = np.zeros_like(allowed)
         np.put_along_axis(nearest, np.argpartition(rough, _NEAREST, 1)[:, :_NEAREST], True, 1)
         allowed &= nearest | nearest.T
-    first, second = (np.ascontiguousarray(ends) for ends in np.nonzero(np.triu(allowed)))
+    first, second = (np.ascontiguousarray(ends) for ends in np.nonzero(allowed & ~np.tri(k, dtype=np.bool_)))
     a, b, n = table.masses[first], table.masses[second], table.masses.sum()
     gains = gammaln(a + b + 1) - gammaln(a + 1) - gammaln(b + 1) + np.log((n + k - 1) / max(k - 1, 1))
     gains *= labelled
@@ -76,7 +77,7 @@ def merged(table: Table, parent: Ints | None, fewest: int) -> tuple[Table, bool]
         taken.update((r, s))
     if len(gains) == 0 or table.k <= fewest:
         return table, False
-    return table.joined(np.unique(into, return_inverse=True)[1]), gaining
+    return table.joined(without_gaps(into)), gaining
 
 
 def descent(table: Table, rng: np.random.Generator, parent: Ints | None, fewest: int) -> Iterator[Table]:

@@ -1,7 +1,6 @@
 """Moves of single nodes between blocks: classification EM, with each node left out of its block's rates."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +9,14 @@ from ergode.core.runtime.cache import njit
 from ergode.core.runtime.threads import checkpoint
 from ergode.core.types import Bools, Floats, Ints
 from ergode.networks.sbm.partition.links import Slots
+from ergode.networks.sbm.partition.rates import POINT, Prior
 from ergode.networks.sbm.partition.table import Table
 
 # Up to this many blocks a node weighs them all; among more, only those that its links point to.
 _FEW = 24
 # How many of its likeliest blocks a node keeps a probability for.
 KEPT = 4
+_NO_RECORD = np.empty((0, KEPT), np.int32), np.empty((0, KEPT))
 
 
 class _Nodes(NamedTuple):
@@ -39,14 +40,17 @@ class _Blocks(NamedTuple):
 
 
 class _Rates(NamedTuple):
-    """What a sweep holds fixed, by channel.
+    """What a sweep takes from the table at its start, by channel.
 
     Attributes
     ----------
-    events, exposure, logs : arrays of shape (n_channels, k, k)
-        The gamma posterior of each rate, and the logarithm of its mean.
-    pressure : array of shape (n_channels, k, n_eras)
-        The weight that a node of strength 1 expects in all, by its block and era.
+    events, exposure : arrays of shape (n_channels, k, k)
+        The gamma posterior of each rate.
+    logs : array of shape (n_channels, k, k)
+        The logarithm of its mean. If `pooled`, only the diagonal is set, relative to the rate between blocks.
+    pressure : array of shape (n_channels, n_eras, k)
+        The weight that a node of strength 1 expects in all, by its era and block. Moves add to it by
+        `crowding`.
     crowding : array of shape (n_channels,)
         By how much the rate within a block exceeds that between, if both are pooled.
     partner : int array of shape (n_channels, k)
@@ -86,19 +90,23 @@ def settle(
     links = table.links
     free = links.known < 0 if free is None else free & (links.known < 0)
     awake, order = free.copy(), _visits(links.n_nodes, rng)
+    sizes, of_block = table.sizes.copy(), parents(table, parent)
     for _ in range(sweeps if table.k > 1 else 0):
         checkpoint()
-        moved = replace(
-            table, labels=table.labels.copy(), edges=table.edges.copy(), totals=table.totals.copy()
-        )
+        moved = Table(links, table.labels.copy(), table.edges.copy(), table.totals.copy(), table.planted)
         nodes = _Nodes(moved.labels, links.strength, links.era, links.traits, free, awake)
-        blocks = _Blocks(moved.edges, moved.totals, table.sizes.copy(), parents(table, parent))
-        count = _sweep(
-            links.slots, nodes, blocks, _rates(table, by_size), order, table.k - keep, *_no_record()
-        )
+        blocks = _Blocks(moved.edges, moved.totals, sizes, of_block)
+        count = _sweep(links.slots, nodes, blocks, _rates(table, by_size), order, table.k - keep, *_NO_RECORD)
         if count == 0:
             break
-        table = moved if blocks.sizes.all() else moved.joined(((blocks.sizes > 0).cumsum() - 1).clip(0))
+        table = moved
+        if not sizes.all():
+            left = sizes > 0
+            table, sizes, of_block = (
+                moved.joined(np.maximum(left.cumsum() - 1, 0)),
+                sizes[left],
+                of_block[left],
+            )
         if count < 1e-3 * links.n_nodes:
             break
     return table
@@ -123,39 +131,63 @@ def parents(table: Table, parent: Ints | None) -> Ints:
     return of_block
 
 
-def _no_record() -> tuple[Ints, Floats]:
-    return np.empty((0, KEPT), np.int32), np.empty((0, KEPT))
-
-
 def _visits(n: int, rng: np.random.Generator) -> Ints:
     """A random order. On a large graph runs of nodes stay together, as their links are in memory."""
-    run = 1 + n // 4096
+    if (run := 1 + n // 4096) == 1:
+        return rng.permutation(n).astype(np.int32)
     order = (rng.permutation(-(-n // run))[:, None] * run + np.arange(run)).ravel()
     return order[order < n].astype(np.int32)
 
 
 def _rates(table: Table, by_size: bool) -> _Rates:
-    links, (shape, mean), between = table.links, table.prior, 1 - np.eye(table.k, dtype=np.intp)
-    events, exposure = shape[:, between] + table.observed, (shape / mean)[:, between] + table.expected
-    rates = events / exposure
-    bias, prior = table.classes + table.class_prior[0][:, None], table.class_prior[0]
-    for part in links.trait_ranges:
-        bias[part] /= table.classes[part].sum(0) + prior[part].sum()
-    return _Rates(
-        np.ascontiguousarray(events),
-        np.ascontiguousarray(exposure),
-        np.ascontiguousarray(np.log(rates)),
-        np.ascontiguousarray(rates @ table.field),
-        (mean[:, 0] - mean[:, 1]) * (shape > 1e5).all(1),
-        np.ascontiguousarray(rates.argmax(1)),
-        np.log(bias),
-        np.ascontiguousarray(table.field),
-        links.affinity,
-        links.mirror,
-        links.worth,
-        table.planted,
-        by_size,
-    )
+    links, shape, bias = table.links, table.edges.shape, np.empty((0, table.k))
+    if links.traits.size:
+        bias, prior = table.classes + table.class_prior[0][:, None], table.class_prior[0]
+        for part in links.trait_ranges:
+            bias[part] /= table.classes[part].sum(0) + prior[part].sum()
+        bias = np.log(bias)
+    events, exposure, logs = np.empty(shape), np.empty(shape), np.empty(shape)
+    pressure, crowding = np.empty(table.field.shape), np.empty(shape[0])
+    partner = np.empty(shape[:2], np.uint32)
+    given = table.field, links.affinity, links.mirror, links.worth, table.planted, by_size
+    rates = _Rates(events, exposure, logs, pressure, crowding, partner, bias, *given)
+    _fill_rates(table.observed, table.expected, table.prior, rates)
+    return rates
+
+
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})
+def _fill_rates(observed: Floats, expected: Floats, prior: Prior, rates: _Rates) -> None:
+    events, exposure, logs, pressure, crowding, partner, _, field = rates[:8]
+    (n_channels, n_eras, k), (shape, mean) = pressure.shape, prior
+    row = np.zeros(k)
+    for c in range(n_channels):
+        crowding[c] = mean[c, 0] - mean[c, 1] if min(shape[c, 0], shape[c, 1]) > POINT else 0.0
+        other, contrast = rates.mirror[c], math.log(mean[c, 0] / mean[c, 1])
+        inner, outer = shape[c, 0] / mean[c, 0], shape[c, 1] / mean[c, 1]
+        for a in range(k):
+            for b in range(k):
+                events[c, a, b] = observed[c, a, b] + shape[c, 1]
+                exposure[c, a, b] = expected[c, a, b] + outer
+            events[c, a, a], exposure[c, a, a] = observed[c, a, a] + shape[c, 0], expected[c, a, a] + inner
+            for b in range(k):
+                row[b] = events[c, a, b] / exposure[c, a, b]
+            best, highest = 0, 0.0
+            for b in range(k):
+                if row[b] > highest:
+                    best, highest = b, row[b]
+            partner[other, a] = best
+            if rates.pooled:
+                for b in range(k):
+                    row[b] = mean[c, 1]
+                row[a], logs[c, a, a] = mean[c, 0], contrast
+            elif c <= other:
+                for b in range(a if c == other else 0, k):
+                    logs[c, a, b] = logs[other, b, a] = math.log(row[b])
+            for era in range(n_eras):
+                total = 0.0
+                for b in range(k):
+                    total += row[b] * field[c, era, b]
+                pressure[c, era, a] = total
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -178,82 +210,112 @@ def _sweep(
     edges, totals, sizes, parent = blocks
     events, exposure, logs, pressure, crowding, partner, bias, field = rates[:8]
     affinity, mirror, worth, pooled, by_size = rates[8:]
-    n_channels, k, n_eras = pressure.shape
-    weight, drift = np.zeros((n_channels, k)), np.zeros((n_channels, k, n_eras))
-    met_channel, met_block = np.empty(n_channels * k, np.int32), np.empty(n_channels * k, np.int32)
-    tried, stamp = np.empty(k + 1, np.int32), np.full(k, -1, np.int32)
-    log_sizes, moves = np.log(sizes + 1), 0
-    for i in order:
-        own, age = labels[i], era[i]
+    n_channels, n_eras, k = pressure.shape
+    weight, scores, log_sizes = np.zeros((n_channels, k)), np.zeros(k + 1), np.zeros(k)
+    # Unsigned positions spare the check for negative ones.
+    met_channel, met_block = np.zeros(n_channels * k + 1, np.uint32), np.zeros(n_channels * k + 1, np.uint32)
+    tried, stamp, moves = np.zeros(k + 1, np.uint32), np.zeros(k, np.uint32), 0
+    for block in range(k if by_size else 0):
+        log_sizes[block] = math.log(sizes[block] + 1)
+    for visit in range(len(order)):
+        i = np.uint32(order[visit])
+        own, age = np.uint32(labels[i]), np.uint32(era[i])
         if not awake[i] or (sizes[own] == 1 and spare <= 0 and len(top) == 0):
             continue
-        awake[i], n_met, heaviest = False, 0, 0.0
-        for e in range(indptr[i], indptr[i + 1]):
-            c, b = channels[e], labels[others[e]]
-            if weight[c, b] == 0:
-                met_channel[n_met], met_block[n_met] = c, b
-                n_met += 1
+        awake[i], n_met, n_tried, family = False, 0, 1, parent[own]
+        for e in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
+            c, b = channels[e], np.uint32(labels[np.uint32(others[e])])
+            met_channel[np.uint64(n_met)], met_block[np.uint64(n_met)] = c, b
+            n_met += weight[c, b] == 0
             weight[c, b] += weights[e]
-            heaviest = max(heaviest, weight[c, b])
-        tried[0], stamp[own], n_tried = own, i, 1
-        for t in range(k if k <= _FEW else 2 * n_met):
-            a = t
-            if k > _FEW:
-                c, a = met_channel[t // 2], met_block[t // 2]
-                if 4 * weight[c, a] < heaviest:
-                    continue
-                a = partner[c, a] if t % 2 else a
-            if stamp[a] != i and parent[a] == parent[own] and sizes[a] > 0:
-                tried[n_tried], stamp[a] = a, i
-                n_tried += 1
-        best, highest, stay = own, -np.inf, 0.0
-        for t in range(n_tried if n_tried > 1 else 0):
-            a, score = tried[t], 0.0
+
+        tried[0] = own
+        if k <= _FEW:
+            for block in range(k):
+                tried[np.uint64(n_tried)] = block
+                n_tried += (block != own) & (parent[block] == family) & (sizes[block] > 0)
+        else:
+            heaviest, stamp[own] = 0.0, visit + 1
+            for m in range(n_met):
+                heaviest = max(heaviest, weight[met_channel[m], met_block[m]])
             for m in range(n_met):
                 c, b = met_channel[m], met_block[m]
-                if t > 0 or pooled:
-                    score += weight[c, b] * logs[c, a, b]
-                else:
-                    seen, due = worth * weight[c, b], worth * strength[i, c] * field[c, b, age]
-                    rest = max(events[c, a, b] - seen, min(events[c, a, b], 0.25))
-                    score += weight[c, b] * math.log(
-                        rest / max(exposure[c, a, b] - due, 0.1 * exposure[c, a, b])
-                    )
-            for c in range(n_channels):
-                itself = strength[i, mirror[c]] * affinity[c, age, age] if t == 0 else 0.0
-                score -= strength[i, c] * (pressure[c, a, age] + crowding[c] * (drift[c, a, age] - itself))
-            score = worth * score + by_size * (log_sizes[a] if t > 0 else math.log(sizes[a]))
+                if 4 * weight[c, b] >= heaviest:
+                    for a in (b, partner[c, b]):
+                        tried[np.uint64(n_tried)] = a
+                        n_tried += (stamp[a] != visit + 1) & (parent[a] == family) & (sizes[a] > 0)
+                        stamp[a] = visit + 1
+
+        best = own
+        if n_tried > 1:
+            for t in range(n_tried):
+                scores[t] = 0
+            for channel in range(n_channels):
+                load = strength[i, channel]
+                scores[0] += (
+                    load * crowding[channel] * strength[i, mirror[channel]] * affinity[channel, age, age]
+                )
+                for t in range(n_tried):
+                    a = tried[t]
+                    scores[t] -= load * pressure[channel, age, a]
+                    if pooled:
+                        scores[t] += weight[channel, a] * logs[channel, a, a]
+            for m in range(0 if pooled else n_met):
+                c, b = met_channel[m], met_block[m]
+                load, back = weight[c, b], np.uint32(mirror[c])
+                for t in range(n_tried):
+                    scores[t] += load * logs[back, b, tried[t]]
+            for t in range(n_tried):
+                scores[t] = worth * scores[t] + log_sizes[tried[t]]
+            if by_size:
+                scores[0] += math.log(sizes[own]) - log_sizes[own]
             for column in range(traits.shape[1]):
-                if traits[i, column] >= 0:
-                    score += bias[traits[i, column], a]
-            if t == 0:
-                stay = score
-            elif len(top):
+                for t in range(n_tried if traits[i, column] >= 0 else 0):
+                    scores[t] += bias[traits[i, column], tried[t]]
+            rival, highest = own, -np.inf
+            for t in range(1, n_tried):
+                if scores[t] > highest + 1e-9:
+                    rival, highest = tried[t], scores[t]
+
+            # Leave the node out of its block's rates. Most nodes stay even by the bound log x ≥ 1 - 1/x.
+            stay = scores[0]
+            for exact in range(min(len(top), 1), 0 if pooled else 2):
+                stay = scores[0]
+                for m in range(n_met):
+                    c, b = met_channel[m], met_block[m]
+                    seen, due = worth * weight[c, b], worth * strength[i, c] * field[c, age, b]
+                    count, span = events[c, own, b], exposure[c, own, b]
+                    ratio = count * max(span - due, 0.1 * span) / (span * max(count - seen, min(count, 0.25)))
+                    stay -= seen * (math.log(ratio) if exact else ratio - 1)
+                if stay >= highest:
+                    break
+            best = rival if highest > stay + 1e-9 and len(top) == 0 else own
+            for t in range(1, n_tried if len(top) else 0):
                 weakest = 1
                 for place in range(2, KEPT):
                     weakest = place if odds[i, place] < odds[i, weakest] else weakest
-                if score - stay > odds[i, weakest]:
-                    top[i, weakest], odds[i, weakest] = a, score - stay
-            if score > highest + 1e-9:
-                best, highest = a, score
-        moving = best != own and len(top) == 0
+                if scores[t] - stay > odds[i, weakest]:
+                    top[i, weakest], odds[i, weakest] = tried[t], scores[t] - stay
+
         for m in range(n_met):
             c, b = met_channel[m], met_block[m]
-            if moving:
+            if best != own:
                 edges[c, own, b] -= weight[c, b]
                 edges[mirror[c], b, own] -= weight[c, b]
                 edges[c, best, b] += weight[c, b]
                 edges[mirror[c], b, best] += weight[c, b]
             weight[c, b] = 0
-        if moving:
+        if best != own:
             labels[i], moves, spare = best, moves + 1, spare - (sizes[own] == 1)
             for a, step in ((own, -1.0), (best, 1.0)):
                 sizes[a] += step
-                log_sizes[a] = math.log(sizes[a] + 1)
-                for c in range(n_channels):
-                    totals[c, a, age] += step * strength[i, c]
-                    for other in range(n_eras):
-                        drift[c, a, other] += step * strength[i, mirror[c]] * affinity[c, other, age]
-            for e in range(indptr[i], indptr[i + 1]):
-                awake[others[e]] = free[others[e]]
+                if by_size:
+                    log_sizes[a] = math.log(sizes[a] + 1)
+                for channel in range(n_channels):
+                    totals[channel, a, age] += step * strength[i, channel]
+                    added = step * crowding[channel] * strength[i, mirror[channel]]
+                    for other in range(n_eras if added else 0):
+                        pressure[channel, other, a] += added * affinity[channel, other, age]
+            for e in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
+                awake[np.uint32(others[e])] = free[np.uint32(others[e])]
     return moves

@@ -6,7 +6,7 @@ from ergode.core.runtime.cache import njit
 from ergode.core.types import Floats, Ints
 from ergode.networks.sbm.partition.links import Links, Slots
 from ergode.networks.sbm.partition.merges import descend
-from ergode.networks.sbm.partition.table import MOST_BLOCKS, Table
+from ergode.networks.sbm.partition.table import MOST_BLOCKS, Table, without_gaps
 
 # Moves follow, so the power method may stop early. Later steps would also single out dangling chains.
 _STEPS = 8
@@ -39,7 +39,7 @@ def grown(
 
 def divided(links: Links, labels: Ints, rng: np.random.Generator, fewest: int, wanted: int) -> Ints:
     """Bisect towards `wanted` blocks. If that stalls short of `fewest`, single nodes make up the rest."""
-    labels, k = np.unique(labels, return_inverse=True)[1], 0
+    labels, k = without_gaps(labels), 0
     while 1.2 * k < (k := int(labels.max()) + 1) < wanted and (k < fewest or 4 * k < 3 * wanted):
         labels = bisect(links, labels, rng, wanted - k)
     if (k := int(labels.max()) + 1) < fewest:
@@ -65,26 +65,57 @@ def bisect(links: Links, labels: Ints, rng: np.random.Generator, room: int) -> I
     k, strength = int(labels.max()) + 1, links.strength.sum(1)
     scale, volumes = 1 / (strength + strength.mean()), np.bincount(labels, strength, k) + 1e-300
     vector, labels = rng.standard_normal(len(labels)), labels.astype(np.int32)
-    for step in range(_STEPS + 1):
-        vector -= (np.bincount(labels, strength * vector, k) / volumes)[labels]
-        if step < _STEPS:
-            vector = _two_steps(links.slots, labels, np.zeros((len(links.mirror), k)), scale, vector) * scale
+    sums, widest = np.zeros(len(links.mirror) * k), int(np.diff(links.slots.indptr).max())
+    scratch = sums, np.empty(widest, np.uint32), np.empty(widest)
+    _centre(vector, labels, strength, volumes)
+    for _ in range(_STEPS):
+        vector = _two_steps(links.slots, labels, k, scale, vector, *scratch) * scale
+        _centre(vector, labels, strength, volumes)
     chosen = np.argsort(np.argsort(-volumes, kind="stable")) < room
     second = (vector > 0) & chosen[labels] & (links.known < 0)
-    return np.unique(np.where(second, labels + k, labels), return_inverse=True)[1]
+    return without_gaps(labels + k * second)
 
 
 @njit(cache=True, nogil=True)
-def _two_steps(slots: Slots, labels: Ints, sums: Floats, scale: Floats, vector: Floats) -> Floats:
-    """Each node passes to every neighbour the values of its other neighbours of that block and channel."""
+def _centre(vector: Floats, labels: Ints, strength: Floats, volumes: Floats) -> None:
+    """Subtract each block's mean, weighted by strength."""
+    sums = np.zeros(len(volumes))
+    for i in range(len(labels)):
+        sums[labels[i]] += strength[i] * vector[i]
+    for i in range(len(labels)):
+        vector[i] -= sums[labels[i]] / volumes[labels[i]]
+
+
+@njit(cache=True, nogil=True)
+def _two_steps(
+    slots: Slots,
+    labels: Ints,
+    k: int,
+    scale: Floats,
+    vector: Floats,
+    sums: Floats,
+    cells: Ints,
+    values: Floats,
+) -> Floats:
+    """Each node passes to every neighbour the values of its other neighbours of that block and channel.
+
+    `sums` has a zero for each channel and block, and `cells` and `values` have room for one node's slots.
+    """
     indptr, others, channels, weights = slots
-    image = 1e-9 * vector
+    image = np.zeros(len(vector))
     for j in range(len(labels)):
-        for e in range(indptr[j], indptr[j + 1]):
-            sums[channels[e], labels[others[e]]] += weights[e] * vector[others[e]]
-        for e in range(indptr[j], indptr[j + 1]):
-            i = others[e]
-            image[i] += weights[e] * scale[j] * (sums[channels[e], labels[i]] - weights[e] * vector[i])
-        for e in range(indptr[j], indptr[j + 1]):
-            sums[channels[e], labels[others[e]]] = 0
+        image[j] += 1e-9 * vector[j]
+        first, degree = np.uint64(indptr[j]), np.uint64(indptr[j + 1] - indptr[j])
+        if degree == 1:
+            continue
+        for d in range(degree):
+            i = np.uint32(others[first + d])
+            cell, value = np.uint32(channels[first + d] * k + labels[i]), weights[first + d] * vector[i]
+            cells[d], values[d] = cell, value
+            sums[cell] += value
+        share = scale[j]
+        for d in range(degree):
+            image[np.uint32(others[first + d])] += weights[first + d] * share * (sums[cells[d]] - values[d])
+        for d in range(degree):
+            sums[cells[d]] = 0
     return image
