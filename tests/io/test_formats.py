@@ -46,7 +46,7 @@ def test_each_stored_type_of_parquet(measure):
         "gap": [1, None],
         "price": [Decimal("1.10"), None],
         "day": [date(2020, 1, 31), None],
-        "wait": [timedelta(microseconds=5), None],
+        "wait": [timedelta(seconds=5), None],
         "ok": [True, None],
         "tags": [[1], None],
     }

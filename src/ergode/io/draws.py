@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,7 @@ def read_draws(
                 f"Only one of {parts[0].name} and {part.name} has draws of {listing(sorted(odd), 3)}; "
                 f"give files of one model, or choose what they share with {spell_options('column')}."
             )
-    draws = _joined(parts, burn_in)
+    draws = Draws.joined(parts, burn_in)
     if (least := min(map(len, draws.columns[draws.names[0]]))) < FEWEST_DRAWS:
         fix = f"run longer, or give {spell_options(chains_in='rows')} if each row is a chain"
         fix = f"lower {spell_options('burn_in' if burn_in else 'walkers')}" if burn_in or walkers else fix
@@ -78,19 +79,6 @@ def read_draws(
     return draws
 
 
-def _joined(parts: Sequence[Draws], burn_in: int) -> Draws:
-    """The chains of all files. A record that only some have is empty in the others."""
-    columns = {name: [x[burn_in:] for part in parts for x in part.columns[name]] for name in parts[0].columns}
-    records = {
-        kind: [x[burn_in:] for part in parts for x in part.records.get(kind, [np.empty(0)] * part.n_chains)]
-        for kind in {kind for part in parts for kind in part.records}
-    }
-    notes = list(dict.fromkeys(note for part in parts for note in part.notes))
-    if burn_in:
-        notes.append(f"The first {burn_in:,} draws of each chain were dropped, as asked.")
-    return Draws(columns, notes, records, parts[0].name)
-
-
 @contextmanager
 def _naming(name: str) -> Iterator[None]:
     """Let the library's refusals name the file."""
@@ -98,19 +86,6 @@ def _naming(name: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"In {name}: {error}") from None
-
-
-def _chosen(draws: Draws, name: str, asked: Sequence[Column]) -> Draws:
-    """The draws of the file `name`, with only the quantities that were `asked` for by name or position."""
-    draws.name, names = name, draws.names
-    if asked:
-        texts = (str(c).strip() for c in asked)
-        texts = (
-            names[int(c) - 1] if c.isdecimal() and 0 < int(c) <= len(names) and c not in names else c
-            for c in texts
-        )
-        draws.columns = {key: draws.columns[key] for text in texts for key in draws.select(text, "column")}
-    return draws
 
 
 def _read_netcdf(path: FilePath, columns: Sequence[Column], unarranged: bool) -> Draws:
@@ -131,7 +106,7 @@ def _read_netcdf(path: FilePath, columns: Sequence[Column], unarranged: bool) ->
         raise InputError(f"Reading {name} needs an extra; run: pip install 'ergode[netcdf]'") from None
     except (OSError, ValueError, KeyError, RuntimeError):
         raise InputError(f"{name} is not a complete netCDF-4 file; save it with ArviZ's to_netcdf.") from None
-    return _chosen(draws, name, columns)
+    return replace(draws, name=name).only(columns)
 
 
 def _load_array(path: FilePath, name: str) -> NDArray[Any]:
@@ -174,7 +149,7 @@ def _read_array(path: FilePath, columns: Sequence[Column], chain: Column | None,
             f"{len(chains[0]):,} draws of {count:,} quantit{'ies' if count > 1 else 'y'}; "
             f"{spell_options('chains_in')} changes that."
         )
-    return _chosen(draws, name, columns)
+    return replace(draws, name=name).only(columns)
 
 
 def _read_table(table: Table, columns: Sequence[Column], chain: Column | None, axis: int | None) -> Draws:
@@ -205,7 +180,7 @@ def _read_table(table: Table, columns: Sequence[Column], chain: Column | None, a
             f"{table.name} has only counters and labels ({table.preview()}); name the draws with "
             f"{spell_options('column')}."
         )
-    draws = _chosen(draws, table.name, asked)
+    draws = replace(draws, name=table.name).only(asked)
     numbered = all(re.fullmatch(r"(chain|walker)\d+", plain(name)) for name in draws.columns)
     if axis == 0 or (numbered and len(draws.columns) > 1):
         return _one_quantity(table, [x for xs in draws.columns.values() for x in xs], draws.notes, "column")

@@ -148,7 +148,7 @@ def read_edges(
             raise InputError(f"{name} has times for its nodes and the node table has none; leave it out.")
         records = replace(found, nodes=listed or found.nodes)
     del found
-    graph = GrowingGraph.from_records(_match_id_types(records), order=order, directed=directed, rng=rng)
+    graph = GrowingGraph.from_records(records.with_one_id_type(), order=order, directed=directed, rng=rng)
     return replace(graph, folded=replace(graph.folded, notes=notes + node_notes))
 
 
@@ -173,9 +173,8 @@ def _load(
     # An XML file declares its own encoding, which holds unless the user names another.
     if kind in ("GraphML", "GEXF") and not reading.encoding and not data.startswith((b"\xff", b"\xfe")):
         return read_graph(data, name, kind, time, weight, order), ()
-    return read_graph(
-        re.sub(r"^<\?xml.*?>", "", text).encode(), name, kind, time, weight, order
-    ), content.notes
+    data = re.sub(r"^<\?xml.*?>", "", text).encode()
+    return read_graph(data, name, kind, time, weight, order), content.notes
 
 
 def _node_list(
@@ -221,14 +220,3 @@ def _check_counts(table: Table, expected: Expected) -> None:
     if any(count >= fewest for i in found for count in counts[:i] + counts[i + 1 :]):
         readings = "a header with the numbers of nodes and edges, or an edge"
         raise expected.unclear_header(table.name, " ".join(row), readings)
-
-
-def _match_id_types(records: Records) -> Records:
-    """Ids from a text file are text, so integers from Parquet or Python are compared with them as text."""
-    nodes = records.nodes
-    if nodes is None or nodes.ids.dtype == records.ids.dtype != object:
-        return records
-    ids, listed = (
-        np.fromiter(map(str, part.tolist()), object, len(part)) for part in (records.ids, nodes.ids)
-    )
-    return replace(records, ids=ids, nodes=replace(nodes, ids=listed))

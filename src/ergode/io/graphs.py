@@ -97,11 +97,8 @@ def _by_igraph(data: bytes, reader: str, *labels: str) -> _Graph:
         except igraph.InternalError as error:
             raise ValueError(re.sub(r"^Error at \S+ ", "", str(error)).split(" -- ")[0]) from None
     of_nodes, of_edges = ({key: side[key] for key in side.attributes()} for side in (graph.vs, graph.es))
-    ids = (
-        list(range(1, graph.vcount() + 1))
-        if reader == "Read_Pajek"
-        else of_nodes.pop("id", [""] * graph.vcount())
-    )
+    n = graph.vcount()
+    ids = list(range(1, n + 1)) if reader == "Read_Pajek" else of_nodes.pop("id", [""] * n)
     return _Graph(ids, graph.get_edgelist(), of_nodes, of_edges, graph.is_directed(), labels)
 
 

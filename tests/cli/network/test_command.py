@@ -118,7 +118,7 @@ def test_ids_stay_as_typed_unless_a_spreadsheet_would_run_them(ergode, edges, tm
         ("network", "Missing argument"),
         ("netwrok {edges}", "No such command"),
         ("network {edges}.missing", "check the path"),
-        ("network {folder}", "Cannot read"),
+        ("network {folder}", "is a folder"),
         ("network {edges} --tiem 3", "--tiem"),
         ("network {edges} --time when", "no column 'when'"),
         ("network {edges} --order first", "'rows'"),

@@ -242,3 +242,24 @@ def test_a_late_long_cell_is_read_whole(measure, length, quote):
     labels = ["u", "v"] * 150 + ["w" * length, "é" * length]
     text = "site,y\n" + "".join(f"{quote}{label}{quote},1\n" for label in labels)
     assert measure(text)[1][0] == labels
+
+
+def test_rows_counted_from_zero_have_no_name(measure):
+    assert measure('"a" "x" "y"\n0 "p" 1 2\n1 "q" 3 NA\n2 "r" 5 6\n')[0] == ["", "a", "x", "y"]
+    with pytest.raises(InputError, match="2 names for 3 columns"):
+        measure("x y\n7 1.5 2\n3 3.5 4\n9 5.5 6\n")
+
+
+@pytest.mark.parametrize("labels", [[1850, 1860, 1900], [400 + k * k / 2 for k in range(12)]])
+def test_unevenly_rising_labels_are_not_taken_for_data(measure, labels):
+    rows = [labels, *np.random.default_rng(0).random((5, len(labels))).tolist()]
+    lines = [",".join(map(str, row)) for row in rows]
+    with pytest.raises(InputError, match="a header or data"):
+        measure("\n".join(lines))
+    assert measure("\n".join(f",{line}" for line in lines))[0][1:] == list(map(str, labels))
+
+
+def test_quotations_between_tabs(measure):
+    cells = ['"Heroes" live', 'say "hi" there', '"a" and "b"', '"c ""d""\te"']
+    text = "item\tx\n" + "".join(f"{cell}\t1\n" for cell in cells)
+    assert measure(text)[1][0] == [*cells[:3], 'c "d"\te']

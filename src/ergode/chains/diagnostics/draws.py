@@ -1,11 +1,15 @@
 """A run's draws as chains of named quantities: the one form that every kind of input is brought to."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
 
 from ergode.chains.diagnostics.hamiltonian import record_kind, sampler_columns
 from ergode.chains.diagnostics.walkers import count_walkers, deal, walkers_in_words
+from ergode.core.columns.lookup import Column
 from ergode.core.errors import InputError
 from ergode.core.options import spell_options
 from ergode.core.summary import listing
@@ -27,6 +31,23 @@ class Draws:
     records: dict[str, list[Floats]] = field(default_factory=dict)
     name: str = "draws"
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self], burn_in: int) -> Self:
+        """The chains of all parts, after `burn_in`. A record that only some have is empty in the others."""
+        columns = {
+            name: [x[burn_in:] for part in parts for x in part.columns[name]] for name in parts[0].columns
+        }
+        records = {
+            kind: [
+                x[burn_in:] for part in parts for x in part.records.get(kind, [np.empty(0)] * part.n_chains)
+            ]
+            for kind in {kind for part in parts for kind in part.records}
+        }
+        notes = list(dict.fromkeys(note for part in parts for note in part.notes))
+        if burn_in:
+            notes.append(f"The first {burn_in:,} draws of each chain were dropped, as asked.")
+        return cls(columns, notes, records, parts[0].name)
+
     @property
     def names(self) -> list[str]:
         return list(self.columns)
@@ -43,6 +64,16 @@ class Draws:
             f"{self.name} has no quantity {name!r}; give {spell_options(option)} one of "
             f"{listing(self.names)}."
         )
+
+    def only(self, asked: Sequence[Column]) -> Self:
+        """The quantities that were `asked` for by name or by position from 1, or all if none were."""
+        names = self.names
+        columns: dict[str, list[Floats]] = {}
+        for text in (str(column).strip() for column in asked):
+            if text.isdecimal() and 0 < int(text) <= len(names) and text not in names:
+                text = names[int(text) - 1]
+            columns |= {key: self.columns[key] for key in self.select(text, "column")}
+        return replace(self, columns=columns or self.columns)
 
     def set_sampler_aside(self, keep: Collection[str] = ()) -> None:
         """Take the sampler's own columns from the quantities, but for those to `keep`."""

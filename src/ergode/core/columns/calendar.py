@@ -1,7 +1,7 @@
 """Times that pass for plain numbers but do not sort like them, or that take several columns."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from itertools import takewhile
 from typing import Any
 
@@ -30,11 +30,24 @@ _PARTS: dict[str, tuple[str, int, int, Any]] = {
     "second": ("second sec", 0, 60, np.timedelta64(1, "s")),
 }
 CALENDAR_WORDS = frozenset(word for words, *_ in _PARTS.values() for word in words.split())
+# NumPy's units for the frequencies of pandas, whose older versions wrote H, T and S.
+_PERIOD_UNITS = {unit: unit for unit in ("M", "D", "h", "s", "ms", "us", "ns")}
+_PERIOD_UNITS |= {"min": "m", "H": "h", "T": "m", "S": "s"}
 # The ways to divide a year into days, the finest first.
 _DATES = (("month", "day"), ("yearday",), ("month",), ("week",), ("quarter",), ("day",))
 
 
-def hidden_dates(times: NDArray[Any], name: str) -> tuple[str, list[str]] | None:
+def checked_times(times: NDArray[Any], name: str, label: str, advice: Callable[[str], str]) -> NDArray[Any]:
+    """`as_dates`, or a refusal if the numbers would sort otherwise as dates. `advice` spells a pattern."""
+    if hidden := _hidden_dates(times, name):
+        raise InputError(
+            f"The values in {label} seem to be {hidden[0]}, which do not sort as numbers; "
+            f"read them with {' or '.join(map(advice, hidden[1]))}."
+        )
+    return as_dates(times, name, label)
+
+
+def _hidden_dates(times: NDArray[Any], name: str) -> tuple[str, list[str]] | None:
     """What a column's numbers seem to be, and the patterns that fit, if they sort otherwise as dates."""
     if times.dtype.kind not in "iuf" or not (known := times[~np.isnan(times)]).size:
         return None
@@ -60,6 +73,59 @@ def hidden_dates(times: NDArray[Any], name: str) -> tuple[str, list[str]] | None
         and np.any(np.diff(10_000 * year + 100 * month + day) < 0)
     ]
     return ("dates without separators", patterns) if patterns else None
+
+
+def as_dates(times: NDArray[Any], name: str, label: str) -> NDArray[Any]:
+    """Times written as 202401, 20240131 or 20240131235959 as datetime64, and any others as they are.
+
+    As numbers, such dates leap at the end of a month. A few counts of seconds may look the same, so unless
+    the column's `name` speaks of dates, they must have such a leap. Messages call the column `label`.
+    """
+    if times.dtype.kind not in "iuf" or (gaps := np.isnan(times)).all():
+        return times
+    first = times[gaps.argmin()]
+    # Ten digits are left out, since Unix times have them.
+    n_digits = next((n for n in (6, 8, 12, 14) if 1600 <= first / 10 ** (n - 4) < 2201), 0)
+    if not n_digits or np.nanmax(np.abs(times)) >= 10**n_digits or np.any(times[~gaps] % 1):
+        return times
+    digits = np.where(gaps, first, times).astype(np.int64)
+    rest, parts = digits * 10 ** (14 - n_digits) + 10**6 * (n_digits == 6), []
+    for _ in range(5):
+        rest, part = np.divmod(rest, 100)
+        parts.append(part)
+    year, (second, minute, hour, day, month) = rest, parts
+    months = (12 * (year - 1970) + month - 1).astype("M8[M]")
+    days = months + (day - 1).astype("m8[D]")
+    fits = (abs(year - 1900) <= 300) & (month >= 1) & (month <= 12) & (days.astype("M8[M]") == months)
+    fits &= (hour <= 24) & (minute < 60) & (second <= 60)
+    named = re.search("date|day|month|ymd", bare_name(name))
+    if not fits.all():
+        if named and n_digits > 6 and fits.mean() > 0.9:
+            raise InputError(
+                f"The date {digits[fits.argmin()]} in {label} is not in the calendar; "
+                "mend it or remove its row."
+            )
+        return times
+    if not named and n_digits < 14 and np.all(months == months[0]):
+        return times
+    moments = days + (3600 * hour + 60 * minute + second).astype("m8[s]")
+    return np.where(gaps, np.datetime64("NaT", "us"), moments)
+
+
+def period_starts(ordinals: NDArray[np.int64], frequency: str) -> NDArray[Any]:
+    """When each of pandas' periods begins. It counts them from 1970, at a `frequency` such as M or Q-DEC."""
+    unit, _, end = frequency.lstrip("0123456789").partition("-")
+    if unit in ("Y", "A", "Q"):
+        starts = ordinals.view("m8[3M]" if unit == "Q" else "m8[Y]") + np.datetime64("1969-01")
+        starts += np.timedelta64(int(MONTHS[end.lower() or "dec"]), "M")
+    elif unit == "W":
+        last = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"].index(end or "SUN")
+        starts = ordinals.view("m8[W]") + np.datetime64(f"1969-12-{22 + last}")
+    elif unit in _PERIOD_UNITS:
+        starts = ordinals.view(f"M8[{_PERIOD_UNITS[unit]}]")
+    else:
+        raise ValueError(f"it holds periods of frequency {frequency}")
+    return starts.astype("M8[us]")
 
 
 def join_calendar(

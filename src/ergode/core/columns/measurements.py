@@ -9,7 +9,8 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
-from ergode.core.columns.lookup import TIME, Columns, bare_name, usual_names
+from ergode.core.columns.calendar import as_dates
+from ergode.core.columns.lookup import TIME, Columns, bare_name, column_label, usual_names
 from ergode.core.errors import InputError
 from ergode.core.types import Floats, Ints
 
@@ -75,20 +76,8 @@ def _is_id(table: Measurements, column: int) -> bool:
 
 
 def compact_dates(table: Measurements, column: int, values: NDArray[Any]) -> NDArray[Any]:
-    """Times written as 20240131 or 202401 as dates, since as numbers they leap at the end of a year."""
-    known = values[~np.isnan(values)]
+    """`as_dates` for a column of a series, unless its name shows that it is no time."""
     name = bare_name(table.names[column])
-    if (
-        values.dtype.kind == "M"
-        or not known.size
-        or (name and name not in SERIES_TIME and "date" not in name)
-    ):
+    if name and name not in SERIES_TIME and "date" not in name:
         return values
-    digits = np.where(np.isnan(values), known[0], values)
-    year, rest = np.divmod(digits if known[0] > 1e7 else 100 * digits + 1, 10_000)
-    month, day = np.divmod(rest, 100)
-    fits = (digits % 1 == 0) & (abs(year - 1900) <= 300) & (abs(month - 6.5) < 6) & (abs(day - 16) < 16)
-    if not fits.all():
-        return values
-    dates = (12 * (year - 1970) + month - 1).astype("M8[M]") + (day - 1).astype("m8[D]")
-    return np.where(np.isnan(values), np.datetime64("NaT"), dates)
+    return as_dates(values, "date", f"{column_label(table.names, column)} of {table.name}")

@@ -22,6 +22,8 @@ from ergode.io.tables.hints import Reading
 from ergode.io.tables.table import Table
 
 _SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
+# Between tabs, programs write a cell such as `"Heroes" live` as it is. Group 1 is a cell that was quoted.
+_QUOTING = re.compile(rf'(?<![^\n\t])(?:({QUOTED})(?![^\n\t])|"[^"\t\n]*"[^\t\n]*)')
 # A smaller file is read before Numba has started.
 _COMPILED_FROM = 2**20
 
@@ -92,7 +94,9 @@ def _even_rows(layout: Layout, name: str) -> Iterator[list[str]]:
     """Rows of one length, without empty rows and repeated headers."""
     body, separator, header, width = layout.body, layout.separator, layout.header, len(layout.header.names)
     if '" ' in body and separator != " ":
-        body = re.sub(rf"({QUOTED}) *", r"\1", body)
+        body = re.sub(rf"({QUOTED}) *(?![^\n{separator}])", r"\1", body)
+    if '"' in body and separator == "\t":
+        body = _QUOTING.sub(lambda cell: cell[1] or '"' + cell[0].replace('"', '""') + '"', body)
     repeated = "".join("\0".join(header.names).lower().split()).rstrip("\0") if header.repeated else None
     lines = TextIOWrapper(BytesIO(body.encode()), "utf-8", newline="")
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)

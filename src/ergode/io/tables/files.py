@@ -30,6 +30,7 @@ STANDARD_INPUT = "-"
 MOST_BYTES = 8 * 10**9
 
 PARQUET, FEATHER, ZIP, XLS = b"PAR1", b"ARROW1\0", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+ARROW_STREAM = b"\xff" * 4
 
 _CHUNK = 2**25
 # Left to choose among all code pages, the detector takes short Western files for Polish or Urdu.
@@ -71,6 +72,8 @@ def read_bytes(path: FilePath) -> bytes:
             data = _read_file(sys.stdin.buffer, name)
         else:
             raise InputError("There is no standard input to read; give the path of a file.")
+    except IsADirectoryError:
+        raise InputError(f"{name} is a folder; give one file, or save all its parts as one table.") from None
     except OSError as error:
         raise InputError(f"Cannot read {name} ({error.strerror}); check the path.") from None
     for kind, (signature, opener) in _PACKERS.items():
@@ -152,7 +155,7 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> Content:
     """Text gets plain spaces, line feeds and composed letters, and loses its byte order marks."""
     from charset_normalizer import from_bytes
 
-    if data.startswith((ZIP, XLS, FEATHER)) or (data.startswith(PARQUET) and b"\0" in data):
+    if data.startswith((ZIP, XLS, FEATHER, ARROW_STREAM)) or (data.startswith(PARQUET) and b"\0" in data):
         return Content(name, data)
     try:
         if encoding:

@@ -24,6 +24,7 @@ SAMPLE_ROWS = 200
 _USUAL = TIME | {"x", "y", "value", "id"}
 _UNIT = re.compile(r"[(\[].*[)\]]|[-%]|[kcmnµu]?([mgsVAL]|Hz|Pa|mol)(/\w+)?|min|sec|deg|°\w?|px")
 _WHOLE = re.compile(r"-?\d{1,18}")
+_YEAR = re.compile(r"(1[7-9]|20)\d\d")
 # Each search for a cell passes over the whole file.
 _SEARCHED = 10
 
@@ -233,7 +234,7 @@ class Top:
         return self.width > 3 and len(cells) >= min(len(labels), 10) and cells == labels[: len(cells)]
 
     def _lacks_one_name(self, i: int) -> bool:
-        """R's write.table gives the row names no name."""
+        """R's write.table gives the row names no name, and pandas may write its index so."""
         row, cells = self.rows[i], [row[0] for row in self.rows[i + 1 :]]
         if len(row) != self.width - 1 or not self._columns[-1] or len(set(cells)) < len(cells):
             return False
@@ -242,7 +243,8 @@ class Top:
         quoted = self.sample[i].line.startswith('"') and self.sample[-1].line.startswith('"')
         if len(row) == 1 and " " in row[0] and not quoted:
             return False
-        if cells == [str(k + 1) for k in range(len(cells))] or (quoted and all(map(str.isdecimal, cells))):
+        counts = list(map(str, range(len(cells) + 1)))
+        if cells in (counts[1:], counts[:-1]) or (quoted and all(map(str.isdecimal, cells))):
             return True
         # Row names that are words cannot be told from a column of ids.
         return not self.expected.ids and (quoted or not self._numeric[0])
@@ -258,9 +260,10 @@ class Top:
         if self._lacks_one_name(n_above - 1) and len(row) > 1 and self.sample[-1].line[0] == '"':
             return n_above - 1
         # Right above the data, one word or several cells are a header that does not fit: see `_names`.
-        word = len(row) == 1 and " " not in row[0] and self._n_names(row) == 1
+        short = len(row) == self.width - 1 > 1 or (len(row) == 1 and " " not in row[0])
+        n_names = self._n_names(row)
         return n_above - (
-            (word and not self.expected.ids) or (self.separator != " " and self._n_names(row) > 1)
+            (short and n_names > 0 and not self.expected.ids) or (self.separator != " " and n_names > 1)
         )
 
     def _may_be_data(self, i: int) -> bool:
@@ -389,15 +392,21 @@ def _are_labels(values: list[str]) -> bool:
 
 
 def _is_header_of_numbers(row: list[str], values: list[str], below: list[list[str]]) -> bool | None:
-    """Years or wavelengths may be the names. They rise evenly, and the rows under them do not."""
+    """Years or wavelengths may be the names. They rise, in a way that the rows under them do not."""
     steps = _steps(values)
-    if len(steps) < 2 or len(set(steps)) > 1 or steps[0] <= 0:
+    if len(steps) < 2 or min(steps) <= 0:
         return False
     later = [cell for other in below[:20] for cell in other if cell and not is_word(cell)]
-    if len(steps) < 5 and any(len(cell) == len(values[0]) for cell in later):
-        return False
-    if any(len(set(_steps(list(filter(is_value, other))))) == 1 for other in below[:3]):
-        return False
+    rows = [list(filter(is_value, other)) for other in below[:3]]
+    if len(set(steps)) == 1:
+        alike = len(steps) < 5 and any(len(cell) == len(values[0]) for cell in later)
+        if alike or any(len(set(_steps(other))) == 1 for other in rows):
+            return False
+    # A few numbers may rise unevenly by chance, unless they alone are years.
+    elif len(steps) < 9 or any(map(_are_labels, rows)):
+        years_below = sum(1 for cell in later if _YEAR.fullmatch(cell))
+        if not all(map(_YEAR.fullmatch, values)) or 4 * years_below > len(later):
+            return False
     return True if len(values) < len(row) and (is_word(row[0]) or not row[0]) else None
 
 

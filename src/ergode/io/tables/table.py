@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from types import MappingProxyType
@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ergode.core.columns.calendar import CLOCK, hidden_dates
+from ergode.core.columns.calendar import CLOCK, checked_times
 from ergode.core.columns.factorize import factorize, sorted_texts
 from ergode.core.columns.lookup import Columns, column_label
 from ergode.core.columns.measurements import Kind
@@ -65,6 +65,9 @@ class Table(Columns):
     # Whether ids that the file stores as integers stay so, and what is wrong with a column if it is used.
     integer_ids = False
     faults: Mapping[int, str] = MappingProxyType({})
+    # The columns whose numbers the file declares to be levels, and those whose numbers are seconds.
+    factors: Container[int] = ()
+    durations: Container[int] = ()
 
     def __init__(
         self,
@@ -105,13 +108,14 @@ class Table(Columns):
 
     def kind(self, column: int) -> Kind:
         """What most of the column's cells are. Numbers with a typo are numbers, so that reading names it."""
+        number: Kind = "text" if column in self.factors else "number"
         if (values := self._plain(column)) is not None:
-            return "empty" if np.isnan(values).all() else "number"
+            return "empty" if np.isnan(values).all() else number
         known = self._known(column)
         kinds: Counter[Kind] = Counter()
         for cell, count in Counter(known[:: len(known) // _KIND_SAMPLE + 1].tolist()).items():
             dated = DATE.fullmatch(text := shown(cell)) or self._reading.parse_date(text)
-            kinds["date" if dated else "number" if NUMBER.fullmatch(text) else "text"] += count
+            kinds["date" if dated else number if NUMBER.fullmatch(text) else "text"] += count
         if not kinds:
             return "empty"
         kind, count = kinds.most_common(1)[0]
@@ -142,7 +146,8 @@ class Table(Columns):
             cells, (codes,) = encode(written) if isinstance(written, pa.Array) else factorize([written])
             cells = cells if isinstance(cells, list) else cells.tolist()
             values = read_numbers(cells, self._label(column), self._reading.decimal, self._marks)[codes]
-        return as_integers(values.copy()) if values.dtype.kind == "f" else values.astype(np.int64)
+        exact = values.dtype.kind != "f" and values.max(initial=0) < 2**63
+        return values.astype(np.int64) if exact else as_integers(values.astype(np.float64))
 
     def matrix(self, columns: Iterable[int]) -> Floats:
         """`numbers` of many columns at once, as floats of shape (n_rows, n_columns) in Fortran order."""
@@ -186,12 +191,14 @@ class Table(Columns):
         return np.array(texts, object), codes
 
     def times(self, column: int, *, clock: int | None = None, allow_missing: bool = False) -> NDArray[Any]:
-        """The column as integers, floats or datetime64 in UTC, with NaN or NaT where it is empty."""
+        """The column as numbers, timedelta64 or datetime64 in UTC, with NaN or NaT where it is empty."""
         cells = self._columns[column]
         if clock is not None:
             times = self._dates_with_clock(column, clock)
         elif isinstance(cells, np.ndarray) and cells.dtype.kind == "M":
             times = cells.astype("M8[us]")
+        elif column in self.durations:
+            times = np.round(1e6 * cells).astype("m8[us]")
         elif not self._reading.date_format and self._begins_like(column, NUMBER, empty=True):
             if np.isinf(times := self.numbers(column)).any():
                 raise faulty("inf", self._label(column), "is not a time")
@@ -200,13 +207,8 @@ class Table(Columns):
         if not allow_missing and np.isnan(times).any():
             for part in {column, column if clock is None else clock}:
                 self._require(part, np.asarray(is_missing(as_text(self._spelled(part)))))
-        if hidden := hidden_dates(times, self.names[column]):
-            choices = " or ".join(spell_options(date_format=pattern) for pattern in hidden[1])
-            raise InputError(
-                f"In {self.name}, {column_label(self.names, column)} seems to hold {hidden[0]}, which do not "
-                f"sort as numbers; read them with {choices}."
-            )
-        return times
+        name, label = self.names[column], self._label(column)
+        return checked_times(times, name, label, lambda pattern: spell_options(date_format=pattern))
 
     def _dates_with_clock(self, column: int, clock: int) -> NDArray[Any]:
         days, hours = as_text(self._spelled(column)), as_text(self._spelled(clock))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ergode.core.columns.calendar import CLOCK, hidden_dates
+from ergode.core.columns.calendar import CLOCK, checked_times
 from ergode.core.columns.factorize import factorize, sorted_texts
 from ergode.core.columns.lookup import TIME, Column, Columns, column_label
 from ergode.core.columns.times import as_times, as_vector, is_missing
@@ -67,12 +67,9 @@ class Frame(Columns):
                 for day, hour in zip(values, self._series(clock), strict=True)
             ]
         times = as_times(values, self._label(column), allow_missing=allow_missing)
-        if hidden := hidden_dates(times, self.names[column]):
-            raise InputError(
-                f"{self._label(column)} seems to hold {hidden[0]}, which do not sort as numbers; "
-                f"convert them to datetimes, with the format {' or '.join(hidden[1])}."
-            )
-        return times
+        return checked_times(
+            times, self.names[column], self._label(column), "to_datetime(format={!r})".format
+        )
 
     def numbers(self, column: int) -> NDArray[Any]:
         return as_weights(self.values(column), self._label(column))

@@ -96,6 +96,15 @@ class Records:
             self, ids=ids[by_id], source=source, target=target, listed=place[listed], ignored=ignored
         )
 
+    def with_one_id_type(self) -> Self:
+        """Ids from a text file are text, so integers from Parquet or Python are made text to match them."""
+        if self.nodes is None or self.nodes.ids.dtype == self.ids.dtype != object:
+            return self
+        ids, listed = (
+            np.fromiter(map(str, part.tolist()), object, len(part)) for part in (self.ids, self.nodes.ids)
+        )
+        return replace(self, ids=ids, nodes=replace(self.nodes, ids=listed))
+
     def origin(self, order: str | None) -> str | None:
         """Which source of arrival wins, as `GrowingGraph.order` names it."""
         order = check_order(order)
