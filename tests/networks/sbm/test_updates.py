@@ -81,3 +81,20 @@ def test_removed_edges_are_forgotten(draw):
     sbm = MarkovSBM(2).fit(adjacency)
     connectivity = sbm.connectivity_
     np.testing.assert_allclose(sbm.partial_fit(half).connectivity_, connectivity / 2, rtol=0.1)
+
+
+def test_old_communities_give_way_once_the_records_have_doubled():
+    rng, n = np.random.default_rng(1), 300
+    activity, first = rng.pareto(2, n) + 0.3, np.arange(n) % 4
+    later = np.where(rng.random(n) < 0.4, (first + 1) % 4, first)
+
+    def records(labels, count):
+        rates = np.outer(activity, activity) * np.where(labels[:, None] == labels, 20, 1)
+        rates *= rng.gamma(0.2, size=(n, n)) * (1 - np.eye(n))
+        return np.divmod(rng.choice(n * n, count, p=rates.ravel() / rates.sum()), n)
+
+    source, target = np.hstack([records(first, 3000), records(later, 9000)])
+    graphs = [GrowingGraph.from_edges(source[:k], target[:k], np.arange(k)) for k in (3000, 5000, 12_000)]
+    sbm = MarkovSBM().fit(graphs[0])
+    assert sbm.partial_fit(graphs[1]).n_communities_ == 4
+    assert misclassification(later[graphs[2].nodes], sbm.partial_fit(graphs[2]).labels_) < 0.05

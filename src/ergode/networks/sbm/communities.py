@@ -44,6 +44,8 @@ class Communities:
         What a link counted for, given the triangles.
     searched_nodes : int
         The number of nodes when the search last ran.
+    found_on : int
+        The sum of the nodes' records when this partition was found, or 0 if the graph has not grown since.
     """
 
     model: BlockModel
@@ -54,6 +56,7 @@ class Communities:
     close_knit: bool = False
     worth: float = 1.0
     searched_nodes: int = 0
+    found_on: int = 0
 
 
 def from_hierarchy(

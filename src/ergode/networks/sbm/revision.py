@@ -20,8 +20,8 @@ from ergode.networks.sbm.updates import extend, grow
 
 # The search runs again when the edges have grown by this factor.
 _SEARCH_AFTER = 1.2
-# Old communities give way to those of a new search only if these have this many times their evidence, or if
-# they move no more than this share of the nodes that were sure.
+# Old communities give way to those of a new search if these have this many times their log Bayes factor, or
+# move no more than this share of the nodes that were sure, or if most records are newer than they are.
 _OUTDATED, _MAY_MOVE = 2.0, 0.02
 # A node is sure when its likeliest community has at least this probability.
 SURE = 0.9
@@ -61,7 +61,8 @@ def revise(
     labels, k = model.membership.argmax(1), model.membership.shape[1]
     if most < k or (fewest == most != k):
         raise InputError(f"The model has {k} communities; to change that, call fit.")
-    changed, links = _records(graph)[places] != _records(before), None
+    records, earlier = _records(graph), _records(before)
+    changed, links = records[places] != earlier, None
     if graph.has_details or not model.propagated:
         links = settings.links(graph).with_nodes(settings.traits, settings.known)
     adjacency = graph.adjacency if links is None else links.adjacency
@@ -75,8 +76,9 @@ def revise(
         planted = old.close_knit and old.lead == len(old.parents) - 1 and not links.sides.any()
         links = replace(links, worth=links.worth * old.worth)
         new = replace(old, model=extend(model, links, graph.breaks, places, changed, planted, rng))
-        if due:
-            new = _with_newcomers(new, settings.select(graph, rng), links, places, most)
+        new = replace(new, found_on=old.found_on or int(earlier.sum()))
+        if (stale := records.sum() > 2 * new.found_on) or due:
+            new = _with_newcomers(new, settings.select(graph, rng), links, places, most, stale)
     after = new.model.membership.argmax(1)[places]
     moved = np.flatnonzero(after != labels)
     sure = model.membership[moved].max(1)
@@ -122,9 +124,9 @@ def _parents(parents: tuple[Ints, ...], order: Ints) -> tuple[Ints, ...]:
 
 
 def _with_newcomers(
-    kept: Communities, fresh: Communities, links: Links, places: Ints, most: int
+    kept: Communities, fresh: Communities, links: Links, places: Ints, most: int, stale: bool
 ) -> Communities:
-    """Add to the old communities those of a new search that are mostly of nodes that the last never saw."""
+    """The communities of a new search, or the old ones with those of them that are mostly of new nodes."""
     model, ours, theirs = kept.model, kept.model.membership.argmax(1), fresh.model.membership.argmax(1)
     old, new = (Table.of(links, labels[links.nodes]).evidence for labels in (ours, theirs))
     adopted, sure = (
@@ -132,7 +134,7 @@ def _with_newcomers(
         places[model.membership.max(1)[places] >= SURE],
     )
     agrees = len(sure) > 0 and (adopted.model.membership.argmax(1)[sure] != ours[sure]).mean() <= _MAY_MOVE
-    if new > _OUTDATED * max(old, 0) or (agrees and theirs.max() >= ours.max()):
+    if stale or new > _OUTDATED * max(old, 0) or (agrees and theirs.max() >= ours.max()):
         return adopted
     unseen, k = np.arange(len(ours)) >= kept.searched_nodes, model.membership.shape[1]
     shares = np.bincount(theirs, unseen) / np.bincount(theirs).clip(1)
