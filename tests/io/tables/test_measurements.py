@@ -263,3 +263,8 @@ def test_quotations_between_tabs(measure):
     cells = ['"Heroes" live', 'say "hi" there', '"a" and "b"', '"c ""d""\te"']
     text = "item\tx\n" + "".join(f"{cell}\t1\n" for cell in cells)
     assert measure(text)[1][0] == [*cells[:3], 'c "d"\te']
+
+
+def test_a_trailing_minus_is_named(measure):
+    with pytest.raises(InputError, match=r"'2\.5-' .* is not a number"):
+        measure("x,y\n1,1.5\n2,2.5-\n3,0.5-\n4,3.5-\n")

@@ -37,7 +37,7 @@ DATE = re.compile(
 _SPACING, _CURRENCY = " '’\u202f", "[$€£¥]"
 _DIGITS = rf"(\d[\d{_SPACING}]*([.,]\d{{3}})*([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?"
 # Spreadsheets save numbers as they show them: $1.50, 12 %, and (3.00) for a negative one.
-NUMBER = re.compile(rf"(?i)[-+−(]?({_CURRENCY} ?-?)?({_DIGITS}|inf(inity)?) ?(%|{_CURRENCY})?\)?")
+NUMBER = re.compile(rf"(?i)[-+−(]?({_CURRENCY} ?-?)?({_DIGITS}|inf(inity)?) ?(%|{_CURRENCY})?[-)]?")
 _VALUE = re.compile(r"[-+−]?[.,]?\d[-+\d.,:/ eETZ]*([AaPp][Mm]|UTC)?")
 _UNCLEAR = r"[-+−]?[1-9]\d{0,2}[.,]\d{3}"
 
