@@ -186,6 +186,19 @@ def test_two_geometries_without_a_link_between_them_are_refused():
         MarkovRGG().fit(block_diag(pieces))
 
 
+def test_a_detached_pair_has_no_position_and_the_summary_counts_it():
+    adjacency = simulate_rgg(300, 3, lambda t: 1.0 * (t > 0.3), rng=0).graph.adjacency
+    rgg = MarkovRGG().fit(block_diag([1 - np.eye(2), adjacency, np.zeros((1, 1))]))
+    assert np.flatnonzero(np.isnan(rgg.positions_[:, 0])).tolist() == [0, 1, 302]
+    assert len(rgg.jumps_) == 299 and np.isfinite(rgg.predict_links()).all()
+    assert np.isfinite(rgg.dynamics_test(99).pvalue)
+    summary = rgg.summary()
+    assert summary.verdict.startswith("300 of the 303 nodes were placed")
+    assert "1 node without a link or 2 nodes cut off" in " ".join(summary.notes)
+    assert "nan" not in str(summary)
+    assert np.isfinite(rgg.partial_fit(rgg.graph_).positions_[2:-1]).all()
+
+
 def test_nodes_without_a_link_do_not_bend_the_fit():
     adjacency = simulate_rgg(300, 3, lambda t: 1.0 * (t > 0.3), rng=0).graph.adjacency
     rgg = MarkovRGG().fit(block_diag([adjacency, np.zeros((30, 30))]))

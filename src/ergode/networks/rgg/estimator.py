@@ -19,11 +19,12 @@ from ergode.networks.evaluation.null_orders import MOST_RESAMPLES
 from ergode.networks.graph.growing import GrowingGraph, as_graph
 from ergode.networks.rgg.forecast import GeometricForecaster, RecentArrivals, gap_of, needs_resampling
 from ergode.networks.rgg.inference.pairs import normalised
+from ergode.networks.rgg.inference.refusals import largest_piece
 from ergode.networks.rgg.inference.selection import Geometry, find_geometry
 from ergode.networks.rgg.inference.smoothing import series_density
 from ergode.networks.rgg.inference.starts import MOST_DIMENSIONS
 from ergode.networks.rgg.inference.uneven.layout import Layout
-from ergode.networks.rgg.jumps import JumpTest, jump_test, jumps_of, linked_steps
+from ergode.networks.rgg.jumps import JumpTest, jump_test, jumps_of, linked_steps, links_among
 from ergode.networks.rgg.links import posterior_links
 from ergode.networks.rgg.shapes import UniformLatitude
 from ergode.networks.rgg.summary import summarize
@@ -57,7 +58,7 @@ class MarkovRGG(GraphEstimator):
     dimension_ : int
     positions_ : array of shape (n_nodes, dimension_)
         Unit vectors, known up to a rotation or a reflection of them all. They have not seen the order.
-        Those of nodes without a link are NaN, and take no part in the jumps.
+        Those of nodes outside the largest connected component are NaN, and take no part in the jumps.
     activity_ : array of shape (n_nodes,)
         The a_i; all 0 unless nodes differ in degree by more than their positions explain.
     scale_identified_ : bool
@@ -120,7 +121,8 @@ class MarkovRGG(GraphEstimator):
         if self.method == "spectral":
             self._fit_published(graph)
         else:
-            self._keep(self._find(graph, rng, progress), graph)
+            piece = links_among(graph, largest_piece(graph.adjacency))
+            self._keep(self._find(piece, rng, progress), piece)
         self.graph_, self.dimension_, self._seed = graph, self.positions_.shape[1], seed
         return self
 
@@ -138,7 +140,7 @@ class MarkovRGG(GraphEstimator):
                 f"The graph lacks {len(missing):,} of the model's nodes, such as {missing[0]!r}; give the "
                 "whole graph as it has grown, or fit afresh."
             )
-        linked = np.diff(self.graph_.adjacency.indptr) > 0
+        linked = np.diff(self._placed.adjacency.indptr) > 0
         places = [place[str(node)] for node in self.graph_.nodes[linked].tolist()]
         if self.fit(graph).dimension_ == old.shape[1]:
             turn = orthogonal_procrustes(np.nan_to_num(self.positions_[places]), old[linked])[0]
@@ -173,6 +175,11 @@ class MarkovRGG(GraphEstimator):
             raise InputError(f"The graph must have from 1 to {MOST_EDGES:,} edges; it has {graph.n_edges:,}.")
 
     @property
+    def _placed(self) -> GrowingGraph:
+        """The graph without the links of nodes that have no position."""
+        return links_among(self.graph_, ~np.isnan(self.positions_[:, 0]))
+
+    @property
     def _given_dimension(self) -> int | None:
         return None if self.dimension == "auto" else int(self.dimension)
 
@@ -200,9 +207,9 @@ class MarkovRGG(GraphEstimator):
     def predict_links(self, steps: int = 1) -> Floats:
         """For each node, the probability of a link to the node that comes `steps` arrivals after the last."""
         check_is_fitted(self)
-        graph, latitude = self.graph_, self.latitude_ if len(self.jumps_) else None
+        graph, latitude = self._placed, self.latitude_ if len(self.jumps_) else None
         linked = np.flatnonzero(np.diff(graph.adjacency.indptr))
-        # A node without a link has no known position, and is given the chance of one link in as many tries.
+        # A node without a position is given the chance of one link in as many tries.
         chances = np.full(graph.n_nodes, 1 / graph.n_nodes)
         check_count(steps, "steps")
         ahead = steps + graph.n_nodes - 1 - int(linked[-1])
@@ -222,7 +229,7 @@ class MarkovRGG(GraphEstimator):
         chances = (
             self._layout.chances(first, second) if self._layout else self.envelope_(np.nan_to_num(products))
         )
-        # As in `predict_links`, a node without a link gets the chance of one link in as many tries.
+        # As in `predict_links`, a node without a position gets the chance of one link in as many tries.
         return np.where(np.isnan(products), 1 / self.graph_.n_nodes, chances)
 
     def dynamics_test(self, n_resamples: int | None = None) -> JumpTest:
@@ -235,7 +242,7 @@ class MarkovRGG(GraphEstimator):
             check_count(n_resamples, "n_resamples", MOST_RESAMPLES)
         rng = np.random.default_rng([self._seed, 0])
         return jump_test(
-            linked_steps(self.graph_), self.positions_, n_resamples, rng, count_threads(self.n_jobs)
+            linked_steps(self._placed), self.positions_, n_resamples, rng, count_threads(self.n_jobs)
         )
 
     def backtest(self, share: float = 0.2, *, progress: Progress | None = None) -> Backtest:
@@ -249,6 +256,7 @@ class MarkovRGG(GraphEstimator):
         rng, sampler = np.random.default_rng([self._seed, 1]).spawn(2)
 
         def fit(known: GrowingGraph) -> Fitted:
+            known = links_among(known, largest_piece(known.adjacency))
             found = self._find(known, rng, progress)
             return partial(GeometricForecaster, found.embedding, gap=gap_of(found, known))
 

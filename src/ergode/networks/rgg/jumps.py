@@ -9,6 +9,7 @@ from ergode.core.summary import Summarised, Summary
 from ergode.core.types import Bools, Floats
 from ergode.networks.evaluation import null_orders
 from ergode.networks.graph.growing import GrowingGraph
+from ergode.networks.graph.subgraphs import pattern
 
 _BINS = 32
 # The departures that are looked for: the first this many cosines over the quantiles of random pairs.
@@ -64,6 +65,15 @@ class JumpTest(Summarised):
 def jumps_of(positions: Floats, breaks: Bools) -> Floats:
     """The inner products of consecutive positions, without the steps into a break."""
     return np.einsum("ij,ij->i", positions[:-1], positions[1:])[~breaks[1:]].clip(-1, 1)
+
+
+def links_among(graph: GrowingGraph, nodes: Bools) -> GrowingGraph:
+    """The graph with all its nodes, and only the links of `nodes`, which are whole connected components."""
+    whole, degrees = graph.adjacency, np.diff(graph.adjacency.indptr)
+    if not degrees[~nodes].any():
+        return graph
+    starts = np.append(0, (degrees * nodes).cumsum()).astype(whole.indptr.dtype)
+    return replace(graph, adjacency=pattern(whole.indices[np.repeat(nodes, degrees)], starts))
 
 
 def linked_steps(graph: GrowingGraph) -> GrowingGraph:

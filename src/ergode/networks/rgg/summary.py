@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ergode.core.stats.sphere import uniform_latitude
-from ergode.core.summary import ALPHA, Summary, percent, pvalue_in_words
+from ergode.core.summary import ALPHA, Summary, counted, percent, pvalue_in_words
 from ergode.core.types import Floats
 from ergode.networks.rgg.jumps import JumpTest, linked_steps
 from ergode.networks.rgg.walk import mean_jump
@@ -41,8 +41,8 @@ def shape_in_words(dimension: int) -> str:
 
 
 def pair_products(rgg: "MarkovRGG") -> Floats:
-    """The sorted inner products of all pairs among up to 400 of the nodes that have links."""
-    linked = np.flatnonzero(np.diff(rgg.graph_.adjacency.indptr))
+    """The sorted inner products of all pairs among up to 400 of the nodes that have positions."""
+    linked = np.flatnonzero(np.diff(rgg._placed.adjacency.indptr))
     points = rgg.positions_[linked[:: len(linked) // 400 + 1]]
     return np.sort((points @ points.T)[np.triu_indices(len(points), 1)]).clip(-1, 1)
 
@@ -65,12 +65,12 @@ def jumps_in_words(rgg: "MarkovRGG") -> str:
             "median distance between two nodes"
         )
     if np.isfinite(rgg.spectral_gap_) and rgg.method == "likelihood":
-        linked = np.diff(rgg.graph_.adjacency.indptr) > 0
+        linked = np.diff(rgg._placed.adjacency.indptr) > 0
         fitted, clean = np.degrees(
             np.arccos(
                 [
                     rgg.jumps_.mean(),
-                    mean_jump(rgg.positions_[linked], linked_steps(rgg.graph_).breaks[linked]),
+                    mean_jump(rgg.positions_[linked], linked_steps(rgg._placed).breaks[linked]),
                 ]
             )
         )
@@ -106,7 +106,7 @@ def summarize(rgg: "MarkovRGG", test: JumpTest | None, steps: int = 1) -> Summar
         ("Chance of a link", envelope_in_words(rgg)),
     ]
     if rgg.activity_.any():
-        low, high = np.quantile(rgg.activity_[np.diff(rgg.graph_.adjacency.indptr) > 0], [0.25, 0.75])
+        low, high = np.quantile(rgg.activity_[np.diff(rgg._placed.adjacency.indptr) > 0], [0.25, 0.75])
         odds = f"{np.exp(high - low):,.1f} times the odds of a link of one at the lower"
         facts.append(("Activity", f"at equal distances, a node at the upper quartile has {odds}"))
     if has_jumps(rgg):
@@ -141,7 +141,9 @@ def record(rgg: "MarkovRGG", test: JumpTest) -> dict[str, Any]:
 
 
 def _verdict(rgg: "MarkovRGG", test: JumpTest | None) -> str:
-    found = f"The {rgg.graph_.n_nodes:,} nodes were placed on {shape_in_words(rgg.dimension_)}"
+    n, lacking = rgg.graph_.n_nodes, int(np.isnan(rgg.positions_[:, 0]).sum())
+    which = f"{n - lacking:,} of the" if lacking else "The"
+    found = f"{which} {n:,} nodes were placed on {shape_in_words(rgg.dimension_)}"
     if not has_jumps(rgg):
         return f"{found}; without an order of arrival, nothing can be said of how they follow one another."
     if test is None or test.reason:
@@ -157,6 +159,11 @@ def _notes(rgg: "MarkovRGG", test: JumpTest | None) -> tuple[str, ...]:
     graph, notes = rgg.graph_, []
     if rgg.method == "spectral":
         notes.append("The published procedure gives positions for any graph, even one that has no geometry.")
+    if (lacking := np.isnan(rgg.positions_[:, 0])).any():
+        alone = int((np.diff(graph.adjacency.indptr) == 0).sum())
+        kinds = (alone, "without a link"), (int(lacking.sum()) - alone, "cut off from the largest piece")
+        which = " or ".join(f"{counted(count, 'node')} {kind}" for count, kind in kinds if count)
+        notes.append(f"No position is given for {which}, since no link tells where such a node lies.")
     if not rgg.isolated_:
         notes.append(
             "The eigenvalues that gave the positions are not one clear group. Near neighbours may "

@@ -33,9 +33,17 @@ class NoGeometryError(InputError):
         return f"No geometry can be identified: {self.args[0]}"
 
 
-def refuse_if_in_pieces(adjacency: csr_array) -> None:
-    if np.bincount(connected_components(adjacency, directed=False)[1]).max() < 0.9 * adjacency.shape[0]:
+def largest_piece(adjacency: csr_array) -> Bools:
+    """The nodes of the largest connected component, which must have nine in ten of those with links."""
+    # The strong components of a symmetric matrix are the same, and need no transposed copy.
+    links = csr_array(
+        (np.broadcast_to(1.0, adjacency.nnz), adjacency.indices, adjacency.indptr), adjacency.shape
+    )
+    pieces = connected_components(links, connection="strong")[1]
+    inside: Bools = pieces == np.bincount(pieces).argmax()
+    if inside.sum() < 0.9 * np.count_nonzero(np.diff(adjacency.indptr)):
         raise NoGeometryError("the graph falls into pieces, and no link tells how far apart they lie.")
+    return inside
 
 
 def is_uneven(adjacency: csr_array) -> bool:
@@ -109,7 +117,9 @@ def refuse_if_blocks_suffice(
             gain, error = advantage(by_geometry, by_blocks)
             # The layout is the best of a dozen on these pairs, which is worth a few nats to it.
             if gain < error + 4:
-                raise NoGeometryError(f"{start.shape[1]} communities explain the links as well.")
+                count = start.shape[1]
+                rival = f"{count} communities explain" if count > 1 else "a single community explains"
+                raise NoGeometryError(f"{rival} the links as well.")
 
 
 def _block_scores(loadings: Floats, kept: Trials, held: Trials) -> Floats:

@@ -19,7 +19,6 @@ from ergode.networks.rgg.inference.refusals import (
     is_even,
     is_uneven,
     refuse_if_blocks_suffice,
-    refuse_if_in_pieces,
 )
 from ergode.networks.rgg.inference.starts import (
     MOST_DIMENSIONS,
@@ -58,7 +57,7 @@ def find_geometry(
 ) -> Geometry:
     """Fit a graph without looking at its order, or raise `NoGeometryError`.
 
-    Nodes without a link are left out, and get random positions.
+    Its links must form one piece. Nodes without a link are left out, and get random positions.
     """
     shuffled = graph.shuffled(rng, workers)
     linked = np.diff(shuffled.adjacency.indptr) > 0
@@ -93,7 +92,6 @@ def _unevenly(
     report: Progress,
 ) -> Geometry:
     """The fit that assumes nothing of how the nodes are spread, or of their degrees."""
-    refuse_if_in_pieces(pairs.adjacency)
     ladder = Ladder.of(pairs, values, vectors, rng)
     if len(vectors) < 2 * MOST_DIMENSIONS or len(np.unique(ladder.held.linked)) < 2:
         raise NoGeometryError("the graph is too small, or too nearly complete, to judge a fit by.")
