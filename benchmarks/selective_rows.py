@@ -67,7 +67,7 @@ class Rows:
                 both /= np.sqrt(rng.chisquare(3, both.shape) / 3)
             case "rare indicators":
                 both[:, :-1] = both[:, :-1] > 1.7
-            case "clusters" | "clusters, not declared":
+            case "clusters" | "clusters, not declared" | "clusters, labelled":
                 both += rng.standard_normal((self.n_clusters, self.d + 1))[groups]
             case "columns constant in a cluster":
                 both[:, :-1] = both[np.searchsorted(groups, groups), :-1]
@@ -88,8 +88,12 @@ class Rows:
     def rejections(self, seed, **options):
         """For each selected column without an effect, whether p is under 0.05."""
         X, y, known = self.draw(seed)
+        if "labelled" in self.kind:
+            order = np.random.default_rng(seed).permutation(self.n)
+            labels = [f"school {group}" for group in order * self.n_clusters // self.n]
+            X, y = {f"x{j}": X[order, j] for j in range(self.d)} | {"School": labels}, y[order]
         result = lasso_inference(X, y, **known | options)
-        return result.pvalue[result.selected >= (self.effect != 0)] < 0.05
+        return result.pvalue[(result.selected >= (self.effect != 0)) & (result.selected < self.d)] < 0.05
 
 
 KINDS = (
@@ -108,6 +112,8 @@ HARDER = [
     Rows("clusters + columns constant in a cluster"),
     Rows("clusters, not declared + columns constant in a cluster"),
     Rows("clusters, not declared + columns constant in a cluster", d=5, n_clusters=10),
+    Rows("clusters, labelled"),
+    Rows("clusters, labelled + columns constant in a cluster"),
     Rows("clusters", n_clusters=8),
     *(Rows(kind, n=n, d=d) for n, d in ((50, 10), (100, 200)) for kind in KINDS[2:] if kind != "lognormal"),
     *(

@@ -15,13 +15,13 @@ from ergode.core.columns.measurements import Measurements, levels
 from ergode.core.errors import InputError
 from ergode.core.options import spell_options
 from ergode.core.summary import listing
-from ergode.selective.lasso.identifiers import is_group_id, is_row_id, names_a_unit
-from ergode.selective.lasso.predictors import Factor, Measurement
+from ergode.selective.lasso.identifiers import is_row_id, names_a_unit
+from ergode.selective.lasso.predictors import Aside, Factor, Measurement
 from ergode.selective.lasso.survival import find_status, names_a_duration, names_a_status
 
 _RESPONSES = "y", "response", "outcome", "target"
 _IDS = "id", "node", "nodeid", "vertex", "name"
-# Dates are looked for among this many first columns.
+# Dates and groups are looked for among this many first columns, besides the candidates.
 _SEARCHED = 200
 
 
@@ -53,7 +53,7 @@ class Cases:
     `options` are those of `lasso_inference` that name columns of `predictors`, such as its cluster.
     """
 
-    predictors: dict[str, NDArray[Any] | Factor | Measurement]
+    predictors: dict[str, NDArray[Any] | Factor | Measurement | Aside]
     key: NDArray[Any]
     key_name: str
     notes: tuple[str, ...]
@@ -78,7 +78,7 @@ def read_design(table: Measurements, response: Column | None, roles: Roles) -> C
             f"The response {_name(table, key)!r} {problem}; give {spell_options('response')} another column."
         )
     roles, mark = _with_status(table, key, roles)
-    cases = _cases(table, key, _values(table, key, kind), roles, _about_the_rows(table, key, roles))
+    cases = _cases(table, key, _values(table, key, kind), roles, _dates(table, roles), True)
     return replace(cases, options=cases.options | {"event": cases.options["event"] + mark}) if mark else cases
 
 
@@ -104,20 +104,25 @@ def _with_status(table: Measurements, key: int, roles: Roles) -> tuple[Roles, st
     return roles, ""
 
 
-def _about_the_rows(table: Measurements, key: int, roles: Roles) -> dict[int, NDArray[Any]]:
-    """The dates and the patient numbers, which show how rows depend even where they are no candidates."""
-    found: dict[int, NDArray[Any]] = {}
-    for i, name in enumerate(table.names):
-        if i != key and names_a_unit(name) and (kind := table.kind(i)) in ("number", "text"):
-            values = _values(table, i, kind)
-            if not _gaps(values).any() and is_group_id(name, values, False):
-                found[i] = values
+def _dates(table: Measurements, roles: Roles) -> dict[int, NDArray[Any]]:
+    """The first column of dates, unless the time was named."""
     if roles.time is None:
         for i in range(min(len(table.names), _SEARCHED)):
             with suppress(InputError):
                 if table.kind(i) == "date":
-                    return found | {i: table.times(i)}
-    return found
+                    return {i: table.times(i)}
+    return {}
+
+
+def _aside(table: Measurements, column: int, kept: NDArray[Any]) -> Aside | None:
+    """A column that is no candidate, as far as it can tell of groups or years. Its faults cost no row."""
+    if (kind := table.kind(column)) in ("date", "empty") or table.is_row_counter(column):
+        return None
+    if kind == "number":
+        with suppress(InputError):
+            return Aside(_values(table, column, kind)[kept])
+    texts = _values(table, column, "text")[kept]
+    return Aside(Factor(np.where(_gaps(texts), "", texts)))
 
 
 def read_attributes(table: Measurements, node_id: Column | None, roles: Roles) -> tuple[Cases, NDArray[Any]]:
@@ -133,7 +138,7 @@ def read_attributes(table: Measurements, node_id: Column | None, roles: Roles) -
             f"{table.name} repeats the node {commonest[0][0]!r:.60}; "
             f"keep one, or name the column of ids with {spell_options('node_id')}."
         )
-    return _cases(table, key, ids, roles, {}), ids
+    return _cases(table, key, ids, roles, {}, False), ids
 
 
 def id_texts(ids: NDArray[Any]) -> NDArray[Any]:
@@ -155,9 +160,17 @@ def _values(table: Measurements, column: int, kind: str) -> NDArray[Any]:
 
 
 def _cases(
-    table: Measurements, key: int, key_values: NDArray[Any], roles: Roles, beside: dict[int, NDArray[Any]]
+    table: Measurements,
+    key: int,
+    key_values: NDArray[Any],
+    roles: Roles,
+    beside: dict[int, NDArray[Any]],
+    with_others: bool,
 ) -> Cases:
-    """`beside` holds columns that go with the predictors, to describe the rows."""
+    """`beside` holds columns that go with the predictors, to describe the rows.
+
+    `with_others` adds those that are no candidates too, each as an `Aside`.
+    """
     asked, excluded, factors, covariates = (
         {find_column(table, column, option) for column in getattr(roles, option)}
         for option in ("columns", "exclude", "factors", "covariates")
@@ -172,7 +185,6 @@ def _cases(
             f"{_name(table, key)!r} is the response, and cannot have another role; name another column."
         )
     meant = (asked | factors) - excluded | covariates
-    beside = {i: values for i, values in beside.items() if i not in meant or values.dtype.kind == "M"}
     for option, i in special.items():
         kind = "text" if i in factors or table.kind(i) != "number" else "number"
         beside[i] = table.times(i, allow_missing=True) if option == "time" else _values(table, i, kind)
@@ -208,10 +220,15 @@ def _cases(
     kept = _complete_rows(
         {_name(table, i): cells for i, cells in columns.items()} | {key_name: key_values}, table.name, notes
     )
-    predictors: dict[str, NDArray[Any] | Factor | Measurement] = {}
-    for i, values in columns.items():
-        marked = Factor(values[kept]) if values.dtype == object else values[kept]
-        predictors[_name(table, i)] = Measurement(marked) if i in meant else marked
+    predictors: dict[str, NDArray[Any] | Factor | Measurement | Aside] = {}
+    others = {i for i, name in enumerate(table.names) if i < _SEARCHED or names_a_unit(name)} - {key}
+    others = others if with_others else set()
+    for i in sorted({*columns, *others}):
+        if (cells := columns.get(i)) is not None:
+            marked = Factor(cells[kept]) if cells.dtype == object else cells[kept]
+            predictors[_name(table, i)] = Measurement(marked) if i in meant else marked
+        elif i in others and (aside := _aside(table, i, kept)):
+            predictors[_name(table, i)] = aside
     options: dict[str, Any] = {option: _name(table, i) for option, i in special.items()}
     options |= (
         {"covariates": [_name(table, i) for i in sorted(covariates & set(columns))]} if covariates else {}

@@ -49,6 +49,21 @@ class Regression:
         design = replace(design, products=design.gram(np.ones(len(self.y))))
         return replace(self, problem=replace(self.problem, design=design))
 
+    def without(self, dropped: Bools) -> "Regression":
+        """Without the marked ones among the problem's kept columns."""
+        if not dropped.any():
+            return self
+        problem, rest = self.problem, np.flatnonzero(~dropped)
+        columns = problem.with_intercept(rest)
+        problem = replace(
+            problem,
+            design=problem.design.take(columns),
+            kept=problem.kept[rest],
+            scale=problem.scale[rest],
+            loads=problem.loads[columns],
+        )
+        return replace(self, problem=problem, names=[self.names[j] for j in rest.tolist()])
+
     def fit_on(self, columns: Ints, start: Floats) -> LassoFit:
         """Maximum likelihood on some columns, from coefficients for all of them."""
         if not len(columns):

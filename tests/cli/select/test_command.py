@@ -157,3 +157,15 @@ def test_dates_order_the_rows_even_where_they_are_no_candidates(cases):
         lasso_inference(walks.iloc[:, :3], walks.y, time=walks.day).pvalue,
         1e-6,
     )
+
+
+@pytest.mark.parametrize("choice", [("--columns", "a,b"), ("--exclude", "country,year")])
+def test_a_panel_is_found_among_columns_that_are_left_out(choice, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    unit, year = np.divmod(rng.permutation(200), 10)
+    frame = pd.DataFrame(rng.normal(size=(200, 3)) + rng.normal(size=(20, 3))[unit], columns=["a", "b", "y"])
+    frame.assign(country=[f"c{k}" for k in unit], year=2000 + year).to_csv("panel.csv", index=False)
+    summary = select("panel.csv", *choice)
+    assert summary["rows"].startswith("20 clusters, by country")
+    assert set(summary["selected"]) <= {"a", "b"}

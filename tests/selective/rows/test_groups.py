@@ -54,3 +54,34 @@ def test_the_joint_test_refuses_dependent_rows_unless_told():
     with pytest.raises(InputError, match="needs independent rows"):
         sigle_test(X, y)
     assert sigle_test(X, y, rng=0, n_resamples=19, errors="independent").names
+
+
+def schools(seed, n_schools=30):
+    rng = np.random.default_rng(seed)
+    school, both = rng.permutation(600) % n_schools, rng.normal(size=(n_schools, 6))
+    X = {f"x{j}": both[school, j] for j in range(1, 6)}
+    return school, X, both[school, 0] + rng.normal(size=600)
+
+
+def test_shuffled_schools_are_clusters_as_if_they_were_declared():
+    for seed in range(5):
+        school, X, y = schools(seed)
+        X, y = X | {"School": [f"s{k}" for k in school]}, y + X["x1"]
+        found, declared = lasso_inference(X, y), lasso_inference(X, y, cluster="School")
+        assert found.rows == declared.rows == "30 clusters, by School"
+        assert found.names == declared.names
+        assert_allclose(found.pvalue, declared.pvalue, 1e-6)
+
+
+def test_schools_with_numbers_for_names_make_no_false_findings():
+    results = [lasso_inference(X | {"School": school}, y) for school, X, y in map(schools, range(40))]
+    assert all(result.rows.startswith("30 clusters") for result in results)
+    assert sum((result.pvalue < 0.05).any() for result in results) <= 4
+
+
+def test_a_measurement_or_a_factor_with_effects_makes_no_clusters():
+    rng = np.random.default_rng(0)
+    age, grade = rng.integers(18, 80, 2000), rng.integers(12, size=2000)
+    X = {"age": age, "squared": age**2, "tenure": age + rng.normal(0, 5, 2000), "years": grade + 1}
+    y = np.sin(age / 8) + np.sqrt(grade) + rng.normal(size=2000)
+    assert lasso_inference(X | {"grade": [f"g{k}" for k in grade]}, y).rows == "independent"

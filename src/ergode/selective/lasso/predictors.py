@@ -46,13 +46,21 @@ class Measurement:
     values: Any
 
 
+@dataclass(frozen=True)
+class Aside:
+    """Marks a column in a mapping as no predictor. It may still show how the rows depend on one another."""
+
+    values: Any
+
+
 class NamedColumn(NamedTuple):
-    """`factor` and `measured` say what the user declared it to be."""
+    """`factor`, `measured` and `aside` say what the user declared it to be."""
 
     name: str
     values: NDArray[Any]
     factor: bool = False
     measured: bool = False
+    aside: bool = False
 
 
 def read_predictors(X: Any, what: str = "X") -> Predictors:
@@ -119,9 +127,10 @@ def named_columns(X: Any, what: str) -> list[NamedColumn] | None:
     if isinstance(X, Mapping):
         columns = []
         for name, column in X.items():
-            inner = column.values if (measured := isinstance(column, Measurement)) else column
+            measured, aside = isinstance(column, Measurement), isinstance(column, Aside)
+            inner = column.values if measured or aside else column
             values = as_array(inner.labels if (factor := isinstance(inner, Factor)) else inner, what)
-            columns.append(NamedColumn(str(name), values, factor, measured))
+            columns.append(NamedColumn(str(name), values, factor, measured, aside))
         if len({column.values.shape for column in columns}) != 1 or columns[0].values.ndim != 1:
             raise InputError(f"{what} needs one or more columns, all of the same length.")
         return columns
@@ -183,8 +192,8 @@ def expand(
     parts: list[NDArray[Any]] = []
     names: list[str] = []
     sources, baselines, labels, factors = [], [], [], {}
-    for source, (name, column, factor, _) in enumerate(columns):
-        if source in skip:
+    for source, (name, column, factor, _, aside) in enumerate(columns):
+        if aside or source in skip:
             continue
         cells = numbers_or_texts(column, f"Column {printable(name, 80)!r}", factor)
         if cells.dtype != object:

@@ -17,7 +17,7 @@ from ergode.core.errors import InputError
 from ergode.core.options import spell_options
 from ergode.core.summary import listing, printable
 from ergode.core.types import Bools, Floats, Ints
-from ergode.selective.lasso.identifiers import FEWEST_GROUPS, is_group_id, is_row_id
+from ergode.selective.lasso.identifiers import FEWEST_GROUPS, is_group_id, is_row_id, names_a_unit
 from ergode.selective.lasso.predictors import (
     NamedColumn,
     Predictors,
@@ -28,11 +28,15 @@ from ergode.selective.lasso.predictors import (
     read_predictors,
 )
 from ergode.selective.lasso.survival import find_status, read_events
+from ergode.selective.rows.grouping import Grouping, groupings
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The predictors, with `free` marking the covariates, and the columns that describe the rows."""
+    """The predictors, with `free` marking the covariates, and the columns that describe the rows.
+
+    Without known `groups`, the data may still show that one of the `possible` groupings gives clusters.
+    """
 
     predictors: Predictors
     free: Bools
@@ -41,6 +45,7 @@ class Layout:
     times: Floats | None = None
     clock: str = ""
     events: Floats | None = None
+    possible: Sequence[Grouping] = ()
 
 
 def read_layout(
@@ -93,18 +98,26 @@ def read_layout(
     timing = None if time is None else role(time, "time")
     open_to_doubt = [j for j, column in enumerate(columns) if j not in skip | forced]
     dates, ids, units = _not_predictors(columns, open_to_doubt, bool(forced))
+    possible: list[Grouping] = []
     if find_dependence:
-        clocks = dates or [j for j in open_to_doubt if _counts_time(columns[j])]
+        # Every column may tell of the rows, whether it is a candidate, a covariate or neither.
+        others = [j for j in range(len(columns)) if j not in skip]
+        clocks = dates or [j for j in others if _counts_time(columns[j])]
         stamps = timing[0] if timing else columns[clocks[0]].values if clocks else None
-        if grouping is None and not units and stamps is not None:
-            units = _panel_units(columns, [j for j in open_to_doubt if j not in clocks + ids], stamps)
-        if grouping is None and units:
-            coarsest = min(units, key=lambda j: len(set(columns[j].values.tolist())))
-            grouping = role(names[coarsest], "cluster")
-            notes.append(
-                f"{printable(names[coarsest], 80)} seems to say whose row each is, so it gives the clusters "
-                f"and is no predictor; {spell_options(errors='independent')} takes the rows as independent."
-            )
+        if grouping is None:
+            others = [j for j in others if j not in clocks + ids]
+            wanted = {j for j in others if j in forced or columns[j].measured}
+            if (unit := _unit(columns, others, units, wanted, stamps)) is None:
+                possible = groupings({j: columns[j] for j in others})
+            else:
+                labels = columns[unit].values
+                grouping = factorize([labels])[1][0] if columns[unit].aside else labels, names[unit]
+                skip |= {unit} - wanted
+                notes.append(
+                    f"{printable(names[unit], 80)} seems to say whose row each is, so it gives the clusters"
+                    f"{' and is no predictor' * (unit not in wanted)}; "
+                    f"{spell_options(errors='independent')} takes the rows as independent."
+                )
         if (
             timing is None
             and stamps is not None
@@ -113,13 +126,14 @@ def read_layout(
             with suppress(InputError):
                 timing = as_times(stamps, "time"), names[clocks[0]]
     for reason, places in (("dates", dates), ("ids", [j for j in ids + units if j not in skip])):
-        if places:
+        if places := [j for j in places if not columns[j].aside]:
             notes.append(f"Left out as {reason}: {listing([names[j] for j in places])}.")
     predictors = plain or expand(columns, "X", (skip | {*dates, *ids, *units}) - forced)
     layout = Layout(
         replace(predictors, notes=(*notes, *predictors.notes)),
         np.isin(predictors.sources, list(forced)),
         events=events,
+        possible=possible,
     )
     if grouping is not None:
         layout = replace(layout, groups=_groups(grouping[0]), cluster=grouping[1])
@@ -137,7 +151,30 @@ def _not_predictors(
     unmarked = [j for j in among if j not in dates and not columns[j].measured]
     ids = [j for j in unmarked if not columns[j].factor and _is_row_id(columns[j], j == 0)]
     units = [j for j in unmarked if j not in ids and is_group_id(*columns[j][:3])]
-    return (dates, ids, units) if any_other or len(dates + ids + units) < len(among) else (dates, [], [])
+    if any_other or {j for j in among if not columns[j].aside} - {*dates, *ids, *units}:
+        return dates, ids, units
+    return dates, [], [j for j in units if columns[j].aside]
+
+
+def _unit(
+    columns: list[NamedColumn],
+    among: list[int],
+    units: list[int],
+    wanted: set[int],
+    stamps: NDArray[Any] | None,
+) -> int | None:
+    """The column that says whose row each is: the coarsest of the ids of groups, or the unit of a panel.
+
+    One that is `wanted` as a predictor counts only beside others, since clusters leave its levels no test.
+    """
+    if sum(not columns[j].aside for j in among) < 2:
+        among = [j for j in among if j not in wanted]
+    named = [
+        j for j in among if j in wanted and names_a_unit(columns[j].name) and is_group_id(*columns[j][:3])
+    ]
+    if units or named:
+        return min(units + named, key=lambda j: len(set(columns[j].values.tolist())))
+    return None if stamps is None else _panel_unit(columns, sorted(among, key=wanted.__contains__), stamps)
 
 
 def _position(names: Sequence[str], column: Any, option: str) -> int:
@@ -185,17 +222,17 @@ def _counts_time(column: NamedColumn) -> bool:
     )
 
 
-def _panel_units(columns: list[NamedColumn], candidates: list[int], stamps: NDArray[Any]) -> list[int]:
+def _panel_unit(columns: list[NamedColumn], candidates: list[int], stamps: NDArray[Any]) -> int | None:
     """The first column whose values, with the times, make a grid that is mostly filled, once in each cell."""
     moments, (when,) = factorize([stamps])
     if not 2 <= len(moments) <= len(stamps) / FEWEST_GROUPS * 2:
-        return []
+        return None
     for j in candidates:
         values = columns[j].values
-        if columns[j].measured or (values.dtype.kind == "f" and values[0] != np.floor(values[0])):
+        if values.dtype.kind == "f" and (values != np.floor(values))[np.isfinite(values)].any():
             continue
         units, (who,) = factorize([values])
         filled = len(units) >= FEWEST_GROUPS and len(stamps) > 0.6 * len(units) * len(moments)
         if filled and len(np.unique(who.astype(np.int64) * len(moments) + when)) == len(stamps):
-            return [j]
-    return []
+            return j
+    return None

@@ -19,6 +19,7 @@ from ergode.selective.lasso.design import Matrix
 from ergode.selective.lasso.identifiers import FEWEST_GROUPS
 from ergode.selective.lasso.noise import stepwise
 from ergode.selective.rows.autocorrelation import Whitener, lag_scores, memory, serial_pvalue
+from ergode.selective.rows.grouping import find_clusters
 from ergode.selective.rows.layout import Layout
 from ergode.selective.rows.sorting import PERSISTS, only_rises_or_falls, sort_keys, sorted_runs, wander
 from ergode.selective.rows.spread import Clustered, Rows, Unequal
@@ -55,7 +56,34 @@ def treat_rows(sample: Sample, layout: Layout, errors: str, sigma: float | None 
     if layout.groups is not None:
         return _in_clusters(sample, sample.regression(Clustered(layout.groups)), layout)
     model = sample.regression(Rows() if errors == "classical" else Unequal(), sigma)
-    return _serial(sample, model, layout.times, layout.clock) if errors == "auto" else Treatment(model)
+    if errors != "auto":
+        return Treatment(model)
+    found = _serial(sample, model, layout.times, layout.clock)
+    possible = list(layout.possible)
+    if found.words != "independent":
+        # Many unrelated groups, one after another, explain the likeness of neighbours better than a series.
+        possible = [each for each in possible if found.doubtful and _stacked(each.codes, model.y)]
+    if (clusters := find_clusters(sample, model, possible, layout.predictors.sources)) is None:
+        return found
+    grouping, rest = clusters
+    layout = replace(layout, groups=grouping.codes, cluster=grouping.name)
+    found = _in_clusters(sample, replace(rest, rows=Clustered(grouping.codes)), layout)
+    note = (
+        f"Rows with the same {printable(grouping.name, 80)} are alike in their noise and in other columns, "
+        f"so they were taken as clusters{' and that column is no predictor' * (rest is not model)}; "
+        f"{spell_options(errors='independent')} takes the rows as independent."
+    )
+    return replace(found, notes=(note, *found.notes))
+
+
+def _stacked(groups: Ints, y: Floats) -> bool:
+    """Whether many groups are each one run of rows, and neighbouring runs are not alike."""
+    runs = np.append(0, np.diff(groups) != 0).cumsum()
+    return bool(FEWEST_ROWS <= runs[-1] + 1 == groups.max() + 1 and not _runs_persist(y, runs))
+
+
+def _runs_persist(y: Floats, runs: Ints) -> bool:
+    return serial_pvalue(np.bincount(runs, y) / np.bincount(runs)) < _LEVEL
 
 
 def _in_clusters(sample: Sample, model: Regression, layout: Layout) -> Treatment:
@@ -145,7 +173,7 @@ def _within(values: Floats, groups: Ints) -> Floats:
 
 def _as_clusters(model: Regression, runs: Ints, which: str, by: str) -> Treatment | None:
     """None if neighbouring runs are alike."""
-    if serial_pvalue(np.bincount(runs, model.y) / np.bincount(runs)) < _LEVEL:
+    if _runs_persist(model.y, runs):
         return None
     note = f"Runs of rows {which} may share noise, so they were taken as clusters. {_unless()}"
     return Treatment(replace(model, rows=Clustered(runs)), f"{runs[-1] + 1:,} clusters, by {by}", (note,))
