@@ -9,6 +9,7 @@ from scipy.sparse import block_diag, triu
 
 from ergode.core.errors import InputError
 from ergode.core.stats import sphere
+from ergode.io import read_edges
 from ergode.networks import GrowingGraph, MarkovRGG, NoGeometryError, simulate_rgg
 from ergode.networks.evaluation.replay import Replay
 from ergode.networks.rgg import THESIS_PAIRS, heaviside, posterior_links, rayleigh, rising_latitude
@@ -191,7 +192,7 @@ def test_a_detached_pair_has_no_position_and_the_summary_counts_it():
     rgg = MarkovRGG().fit(block_diag([1 - np.eye(2), adjacency, np.zeros((1, 1))]))
     assert np.flatnonzero(np.isnan(rgg.positions_[:, 0])).tolist() == [0, 1, 302]
     assert len(rgg.jumps_) == 299 and np.isfinite(rgg.predict_links()).all()
-    assert np.isfinite(rgg.dynamics_test(99).pvalue)
+    assert np.isfinite(rgg.dynamics_test(99).mean_jump_by_chance)
     summary = rgg.summary()
     assert summary.verdict.startswith("300 of the 303 nodes were placed")
     assert "1 node without a link or 2 nodes cut off" in " ".join(summary.notes)
@@ -233,3 +234,13 @@ def test_blocks_of_any_pattern_have_no_geometry(draw, seed):
     pattern = np.random.default_rng(seed).random((5 + seed,) * 2)
     with pytest.raises(NoGeometryError):
         MarkovRGG().fit(draw(600, 5 + seed, 0.2, pattern + pattern.T, 250, seed).graph)
+
+
+def test_shuffled_times_leave_out_the_jumps_of_a_detached_pair(tmp_path):
+    pairs = zip(
+        *simulate_rgg(300, 3, lambda t: 1.0 * (t > 0.3), rng=0).graph.adjacency.nonzero(), strict=True
+    )
+    rows = [f"{i},{j},{i}" for i, j in pairs if i > j]
+    (tmp_path / "edges.csv").write_text("\n".join(["source,target,time", *rows, "900,901,100.5"]))
+    test = MarkovRGG().fit(read_edges(tmp_path / "edges.csv")).dynamics_test(99)
+    assert abs(test.mean_jump_by_chance) < 0.1

@@ -95,6 +95,8 @@ def jump_test(
 
     def measure(sequence: Floats, breaks: Bools) -> Floats:
         jumps = jumps_of(sequence, breaks)
+        # A shuffle can move a node without a position away from the breaks around it.
+        jumps = jumps[~np.isnan(jumps)]
         count = max(len(jumps), 1)
         excess = np.bincount(np.searchsorted(bounds, jumps), minlength=_BINS) - len(jumps) / _BINS
         smooth = np.cumsum(dct(excess)[1:] ** 2)[_RESOLUTIONS - 1] / count
