@@ -53,6 +53,24 @@ class Held:
         return self.function.widening
 
 
+@dataclass(frozen=True, eq=False)
+class Capped:
+    """A function that never rises above `top`."""
+
+    function: Function
+    top: float
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.minimum(self.function(x), self.top)
+
+    def errors(self, x: Floats, draw: Ints | None = None) -> Floats:
+        return self.function.errors(x, draw)
+
+    @property
+    def widening(self) -> float:
+        return self.function.widening
+
+
 class Link(Protocol):
     def mean(self, predictor: Floats) -> Floats:
         """An increasing function."""

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
+from scipy.optimize import minimize
 
 from ergode.core.types import Floats
 from ergode.curves.autoregression.arima import Arima, deviance
@@ -42,8 +42,12 @@ class Family(NamedTuple):
         def gradient(parameters: Floats) -> Floats:
             return (np.array([value(point) for point in parameters + nudges]) - value(parameters)) / _NUDGE
 
-        bounds, options = Bounds(low, high), {"ftol": 1e-5, "maxiter": 30}
-        best = minimize(value, start, method="SLSQP", jac=gradient, bounds=bounds, options=options).x
+        # Given as bounds, these make older SciPy warn whenever a step passes one by a rounding error.
+        sides, ends = np.vstack((np.eye(len(low)), -np.eye(len(low)))), np.append(low, np.negative(high))
+        within = {"type": "ineq", "fun": lambda point: sides @ point - ends, "jac": lambda _: sides}
+        options = {"ftol": 1e-5, "maxiter": 30}
+        best = minimize(value, start, method="SLSQP", jac=gradient, constraints=within, options=options).x
+        best = best.clip(low, high)
         size = len(self.ranges) + more_parameters
         return Arima(self.name, *self.polynomials(*best), self.powers, size, self.trending, z)
 

@@ -1,5 +1,7 @@
 """The estimator of a diffusion."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from math import ceil
 from typing import Any, Self
@@ -141,14 +143,17 @@ class Diffusion(CurveEstimator):
 
     def drift_band(self, x: ArrayLike, confidence_level: float = 0.95, *, simultaneous: bool = False) -> Band:
         """Limits for b at each point, or with `simultaneous` at all at once, coordinate by coordinate."""
-        return self._band(self._sde.drifts, x, confidence_level, simultaneous)
+        return self._band(self._sde.drifts, self._sde.drift_limits, x, confidence_level, simultaneous)
 
     def volatility_band(
         self, x: ArrayLike, confidence_level: float = 0.95, *, simultaneous: bool = False
     ) -> Band:
         """Limits for σ, as `drift_band`."""
-        edges = self._band(self._sde.log_variances, x, confidence_level, simultaneous)
-        return Band(*(np.exp(edge / 2) for edge in edges))
+
+        def limits(coordinate: int, logs: Band) -> Band:
+            return self._sde.volatility_limits(coordinate, Band(*(np.exp(edge / 2) for edge in logs)))
+
+        return self._band(self._sde.log_variances, limits, x, confidence_level, simultaneous)
 
     def profiles(self, coordinate: int = 0, confidence_level: float = 0.95) -> tuple[Profile, Profile]:
         """A coordinate's drift and volatility with their bands over its range, for a table or a figure."""
@@ -164,8 +169,10 @@ class Diffusion(CurveEstimator):
             confidence_level=confidence_level,
             with_bands=not sde.model.method,
         )
-        return along(sde.drifts[coordinate]), along(
-            sde.log_variances[coordinate], link=lambda logs: np.exp(logs / 2)
+        volatility = along(sde.log_variances[coordinate], link=lambda logs: np.exp(logs / 2))
+        return (
+            _limited(along(sde.drifts[coordinate]), partial(sde.drift_limits, coordinate)),
+            _limited(volatility, partial(sde.volatility_limits, coordinate)),
         )
 
     def sample_steps(self) -> RowBatch:
@@ -186,7 +193,7 @@ class Diffusion(CurveEstimator):
         return self._scalar.modes.copy()
 
     def equilibria(self) -> list[Equilibrium]:
-        """The zeros of the drift among the data, in increasing order."""
+        """The zeros of the drift among the data, in increasing order; none if noise may have made them."""
         return list(self._sde.equilibria)
 
     @property
@@ -321,13 +328,22 @@ class Diffusion(CurveEstimator):
         return points.reshape(-1, d), points.shape
 
     def _band(
-        self, functions: list[Function], x: ArrayLike, confidence_level: float, simultaneous: bool
+        self,
+        functions: list[Function],
+        limits: Callable[[int, Band], Band],
+        x: ArrayLike,
+        confidence_level: float,
+        simultaneous: bool,
     ) -> Band:
         points, shape = self._points(x)
-        edges = zip(
-            *(band(function, points, confidence_level, simultaneous) for function in functions), strict=True
-        )
-        return Band(*(_shaped(list(edge), shape) for edge in edges))
+        bands = [limits(k, band(f, points, confidence_level, simultaneous)) for k, f in enumerate(functions)]
+        return Band(*(_shaped(list(edge), shape) for edge in zip(*bands, strict=True)))
+
+
+def _limited(found: Profile, limits: Callable[[Band], Band]) -> Profile:
+    if not (found.pointwise and found.simultaneous):
+        return found
+    return replace(found, pointwise=limits(found.pointwise), simultaneous=limits(found.simultaneous))
 
 
 def _shaped(columns: list[Floats], shape: tuple[int, ...]) -> Floats:

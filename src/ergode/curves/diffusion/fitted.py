@@ -16,7 +16,7 @@ from ergode.curves.diffusion.equilibria import Equilibrium, crossings, zeros
 from ergode.curves.diffusion.record import Record
 from ergode.curves.diffusion.stationary import log_density, stationary
 from ergode.curves.diffusion.step import Drift, HalfStep, LogVariance, tabulated
-from ergode.curves.function import Function, Held
+from ergode.curves.function import Band, Function, Held
 
 # A well less deep than this raises the stationary density by under a tenth.
 _SHALLOW = 0.1
@@ -63,6 +63,11 @@ class Fitted:
     def found(self) -> Findings:
         """With an array in each field, over the coordinates."""
         return Findings(*np.array(self.record.findings).T)
+
+    @property
+    def unresolved(self) -> bool:
+        """Whether measurement noise may be what looks like movement and pull."""
+        return any(found.unresolved for found in self.record.findings)
 
     @property
     def step(self) -> float:
@@ -117,6 +122,16 @@ class Fitted:
             for function, found in zip(functions, self.record.findings, strict=True)
         ]
 
+    def drift_limits(self, coordinate: int, edges: Band) -> Band:
+        """A band that also holds a random walk under noise, if the data allow one."""
+        if not self.record.findings[coordinate].unresolved:
+            return edges
+        return Band(np.minimum(edges.low, 0), np.maximum(edges.high, 0))
+
+    def volatility_limits(self, coordinate: int, edges: Band) -> Band:
+        """As `drift_limits`, for a band of σ."""
+        return Band(edges.low * np.exp(-self.record.findings[coordinate].unresolved / 2), edges.high)
+
     def coefficients(self, x: Floats) -> Floats:
         """The drifts, then the volatilities, as columns."""
         return np.column_stack([b(x) for b in self.drifts] + [np.exp(v(x) / 2) for v in self.log_variances])
@@ -151,6 +166,8 @@ class Fitted:
     @cached_property
     def equilibria(self) -> list[Equilibrium]:
         circle = self.record.circle
+        if self.unresolved:
+            return []
         if self.d > 1:
             found = zeros(self.drifts, self.model.statistics.sample.x, circle)
         else:
@@ -181,7 +198,7 @@ class Fitted:
         """Peaks of the density that stand out by a twentieth of its height, and persist in the posterior."""
         from scipy.signal import find_peaks
 
-        if not self.confined:
+        if self.unresolved or not self.confined:
             return np.zeros(0)
         grid, values, n = self.density.grid, self.density.values, len(self.density.grid)
         # The places in the grid of the values searched, or -1 for the zero beyond an end.

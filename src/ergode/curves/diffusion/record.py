@@ -12,12 +12,16 @@ from ergode.curves.base import CurveModel
 from ergode.curves.data.statistics import RowBatch, Statistics, summed
 from ergode.curves.diffusion.circle import Circle
 from ergode.curves.diffusion.disturbances.hidden import Coordinate, Findings, Pilot
+from ergode.curves.diffusion.disturbances.rival import DECISIVE, NO_VOLATILITY, Walk, noisy_walk
 from ergode.curves.diffusion.disturbances.signs import Signs, correlated, strays
 from ergode.curves.diffusion.steps import Steps
+from ergode.curves.engine import FEWEST_ROWS
 from ergode.curves.published.penalised import Penalised
 
 # Fewer steps show neither noise nor jumps.
 _FEWEST_STEPS = 30
+# Under much noise, the information about log σ² is the number of steps times the filter's gain, over this.
+_STEPS_PER_INFORMATION = 8
 
 
 class Settings(NamedTuple):
@@ -70,8 +74,10 @@ class Record:
         totals = np.array([len(steps.fresh), steps.duration.sum(), steps.duration @ steps.duration, 0])
         model = settings.model(Statistics.of(steps.table), n_paths)
         plain = cls(circle, model, [], [Findings()] * steps.start.shape[1], totals)
-        if settings.method or (like and not like.filtered) or len(steps.fresh) < _FEWEST_STEPS:
+        if settings.method or (like and not like.filtered) or len(steps.fresh) < FEWEST_ROWS:
             return plain
+        if len(steps.fresh) < _FEWEST_STEPS:
+            return _doubted(plain, _walks(model, steps, settings))
         return _filtered(plain, steps, settings, always=like is not None)
 
     @property
@@ -104,6 +110,7 @@ def merged(records: Sequence[Record], n_paths: int = 1) -> Record:
             Findings(*shares @ np.array(parts))._replace(
                 jump_rate=counts.sum() / totals[:, 1].sum(),
                 shared_error=shares**2 @ each.shared_error,
+                unresolved=np.max(each.unresolved),
                 **jumps,
             )
         )
@@ -133,6 +140,18 @@ def _signs(model: CurveModel, steps: Steps) -> list[tuple[Signs, Floats]]:
     return found
 
 
+def _walks(model: CurveModel, steps: Steps, settings: Settings) -> list[Walk | None]:
+    """Each coordinate's rival, unless the noise is known."""
+    known = settings.noise is not None
+    return [None if known else noisy_walk(steps, k, fit) for k, fit in enumerate(model.fits)]
+
+
+def _doubted(record: Record, walks: list[Walk | None]) -> Record:
+    """A record that assumes no noise, with the doubt that its rivals leave."""
+    pairs = zip(record.findings, walks, strict=True)
+    return replace(record, findings=[f._replace(unresolved=-w.least) if w else f for f, w in pairs])
+
+
 def _filtered(plain: Record, steps: Steps, settings: Settings, always: bool) -> Record:
     """Filter, refit and repeat; or keep the `plain` record if its residuals give no reason to."""
     model, some, n_steps = plain.drift, steps.sample(), len(steps.fresh)
@@ -145,19 +164,25 @@ def _filtered(plain: Record, steps: Steps, settings: Settings, always: bool) -> 
         plain = replace(plain, drift=model, totals=np.append(plain.totals[:3], n_steps - len(steps.fresh)))
         found = _signs(model, some)
     noises: Any = settings.noise
+    shown = correlated([signs for signs, _ in found])
+    walks: list[Walk | None] = [None] * len(found) if shown else _walks(model, some, settings)
     if noises is None:
-        noises = [None if correlated([signs for signs, _ in found]) else 0.0] * len(found)
+        shown = shown or any(walk and walk.lead > DECISIVE for walk in walks)
+        noises = [None if shown else 0.0] * len(found)
     coordinates = [
         Coordinate.of(k, some, variance, signs, noise, settings.jumps)
         for k, ((signs, variance), noise) in enumerate(zip(found, noises, strict=True))
     ]
     noisy = any(noise != 0 for noise in noises)
+    for one, walk, (_, step_variance) in zip(coordinates, walks, found, strict=True):
+        if noisy and walk:
+            one.start_from(walk, float(np.mean(step_variance / some.duration)))
     variances: list[Pilot] = [fit.rough_log_variance for fit in model.fits]
     record, states = plain, some.start
     # The early rounds need only a sample of the steps.
     for part in [some] * (2 + noisy) + [steps] * (some is not steps):
         if not (always or noisy or any(one.jumps.rate or one.clustered for one in coordinates)):
-            return plain
+            return _doubted(plain, walks)
         if record is not plain:
             model = record.drift
             variances = [
@@ -173,11 +198,31 @@ def _filtered(plain: Record, steps: Steps, settings: Settings, always: bool) -> 
                 one.linearise(part, states, fit.mean, variance)
                 one.estimate(15 if part is some else 2)
             states = part.start + np.column_stack([one.filtered.offset for one in coordinates])
+            states = states.clip(plain.drift.statistics.low, plain.drift.statistics.high)
         for one in coordinates:
             one.drop_doubtful_jumps()
             one.clustered = one.activity.varies
         record = _regressions(plain, coordinates, states, settings)
-    return record if always or noisy or any(one.jump_rate or one.runs for one in record.findings) else plain
+    if always:
+        return record
+    if not noisy:
+        return _doubted(record if any(f.jump_rate or f.runs for f in record.findings) else plain, walks)
+    if settings.noise is None and any(_is_drowned(f, steps, k) for k, f in enumerate(record.findings)):
+        return replace(
+            plain, findings=[Findings(unresolved=-NO_VOLATILITY * (f.noise > 0)) for f in record.findings]
+        )
+    return record
+
+
+def _is_drowned(found: Findings, steps: Steps, column: int) -> bool:
+    """Whether the noise has taken all the steps' variance, so that the fit of σ has nothing to go on."""
+    if found.noise <= 0:
+        return False
+    gain = np.sqrt(found.typical * steps.duration.mean() / found.noise)
+    return bool(
+        gain * len(steps.fresh) < _STEPS_PER_INFORMATION
+        or found.noise > np.mean(steps.change[:, column] ** 2)
+    )
 
 
 def _regressions(plain: Record, coordinates: list[Coordinate], states: Floats, settings: Settings) -> Record:

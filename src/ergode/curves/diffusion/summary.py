@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ergode.core.options import spell_options
 from ergode.core.summary import Summary, counted, percent
 from ergode.curves.diffusion.disturbances.hidden import Findings
 from ergode.curves.diffusion.fitted import SURE, Fitted
@@ -21,6 +22,7 @@ def diffusion_summary(sde: Fitted, stream: Stream, plain_unit: str) -> Summary:
         "modes": sde.modes if sde.d == 1 else None,
         "correlation": sde.correlation_root @ sde.correlation_root.T,
         "measurement_noise": np.sqrt(np.maximum(found.noise, 0)),
+        "noise_unresolved": sde.unresolved,
         "jump_rate": found.jump_rate,
         "jump_mean": found.jump_mean,
         "jump_size": np.sqrt(found.jump_variance),
@@ -50,13 +52,24 @@ def diffusion_summary(sde: Fitted, stream: Stream, plain_unit: str) -> Summary:
         ("Rates", f"per {values['rates_per']}"),
     ]
     for k, volatility in enumerate(sde.coefficients(sde.states).T[sde.d :], 1):
-        own = [("Volatility", span(volatility))]
+        own = [
+            (
+                "Volatility",
+                span(volatility)
+                + " without noise, and less with it" * bool(sde.record.findings[k - 1].unresolved),
+            )
+        ]
         if period := circle.period[k - 1]:
             own.append(("Angle", f"on a circle of length {period:.6g}"))
         if not sde.model.method:
             own += _found_facts(sde.record.findings[k - 1], sde.record.totals[1], stream.time_unit)
         facts += [(name + f" {k}" * (sde.d > 1), words) for name, words in own]
-    if sde.d == 1:
+    if sde.unresolved:
+        verdict = (
+            "The data cannot tell the path's movement from measurement noise, so they settle neither the "
+            "drift nor the volatility."
+        )
+    elif sde.d == 1:
         verdict += " " + _volatility_verdict(sde, place)
     if causes := [
         words
@@ -96,7 +109,10 @@ def _volatility_verdict(sde: Fitted, place: Callable[[float], str]) -> str:
 
 def _found_facts(found: Findings, duration: float, unit: str | None) -> list[tuple[str, str]]:
     noise = f"sd {np.sqrt(found.noise):.3g}" if found.noise > 0 else "none found"
-    facts = [("Measurement noise", noise), ("Jumps", "none found")]
+    facts = [
+        ("Measurement noise", "cannot be told from movement" if found.unresolved else noise),
+        ("Jumps", "none found"),
+    ]
     if found.jump_rate:
         facts[1] = (
             "Jumps",
@@ -123,7 +139,14 @@ def _found_facts(found: Findings, duration: float, unit: str | None) -> list[tup
 def _notes(sde: Fitted) -> list[str]:
     notes, residuals = [], sde.model.residuals
     quickest = min((point.rate for point in sde.wells if not point.probability < SURE), default=0)
-    if max(sde.relaxation, -quickest * sde.step / 2) > 0.25:
+    if sde.unresolved:
+        notes.append(
+            "A path that moves less, or hardly at all, but is measured with noise explains the values as "
+            "well as one that is pulled back at once. The estimates assume no noise, the bands allow for "
+            "both, and no stable point or peak is given. If you know the noise's standard deviation, or "
+            f"that it is 0, give it as {spell_options('measurement_noise')}."
+        )
+    elif max(sde.relaxation, -quickest * sde.step / 2) > 0.25:
         notes.append(
             "The drift moves the path far in a single step. The values are too far apart in time for "
             "the drift and volatility to be more than rough."
@@ -143,7 +166,7 @@ def _notes(sde: Fitted) -> list[str]:
                 else "The first showed no noise or jumps, and the others are assumed to have none."
             )
         )
-    if sde.d == 1 and not sde.confined:
+    if sde.d == 1 and not (sde.unresolved or sde.confined):
         notes.append(
             "The data do not show that the path is pushed back from both sides, so it may have no stationary "
             "law. No peaks are given, and the density is only that of a path kept within the data's range."

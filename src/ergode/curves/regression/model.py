@@ -25,6 +25,8 @@ _FINE = 0.001
 # Up to this many rows, generalised cross-validation is optimistic: it counts neither the choices that a fit
 # makes, nor that the rows with the largest errors may also have the most leverage.
 _FEW_ROWS, _FOLDS = 1000, 10
+# Each fold costs the cube of the factors' levels, so with more of them the generalised form is used.
+_FEW_LEVELS = 300
 
 
 @dataclass(eq=False)
@@ -89,11 +91,12 @@ class RegressionModel(CurveModel):
             # The weights, if there are any, count single trials.
             n = round(self.statistics.weights[0])
         left = float(weight @ (y[:, 0] - fit.mean(x)) ** 2)
+        few = 2 * FEWEST_ROWS <= n == len(y) <= _FEW_ROWS and sum(self.statistics.levels) <= _FEW_LEVELS
         if fit.dependence:
             # The curve's own error is missing from the residuals, and comes on top of new errors too.
             doubt = fit.mean.errors(x[:: len(x) // 1000 + 1]).var(1).mean()
             left += 2 * doubt * weight.sum()
-        elif 2 * FEWEST_ROWS <= n == len(y) <= _FEW_ROWS and self.fitted and self.statistics.held:
+        elif few and self.fitted and self.statistics.held:
             left = self._cross_validated(self.fitted.name)
         else:
             left /= (1 - min((fit.df - 1) / n, 0.99)) ** 2

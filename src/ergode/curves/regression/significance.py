@@ -17,6 +17,8 @@ from ergode.curves.surface.solve import Surface, precision
 
 # The other terms get this many times their fitted variance, since the one on trial may hold their share.
 _ROOM = 4.0
+# The ranks' share of the second test's level. It is small, since they also see a changing skew.
+_RANKS = 0.001
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,18 @@ def term_pvalues(surface: Surface, without: Callable[[Term], NullFit] | None) ->
     """Weights fitted with a term flatter it, so a p-value that matters is found again `without` it.
 
     That second test takes the scores' variance from the residuals, since the term may set the noise's size.
+    A few residuals that dwarf the rest leave it no power whatever the effect, so their ranks may confirm too.
     """
     terms = sorted({*prior(surface.moments.basis).terms} - {()}, key=lambda term: (len(term), term))
     found = {term: _pvalue(term, surface) for term in terms}
     for term, pvalue in found.items():
         if without and 1e-12 < pvalue < 0.5:
-            found[term] = max(pvalue, _pvalue(term, *without(term)))
+            null = without(term)
+            second = _pvalue(term, null.surface, null.meat)
+            if null.ranked and second > pvalue:
+                ranks = _pvalue(term, null.ranked.surface, null.ranked.meat)
+                second = min(second / (1 - _RANKS), ranks / _RANKS, 1.0)
+            found[term] = max(pvalue, second)
     return found
 
 

@@ -10,6 +10,8 @@ from ergode.curves.regression.model import RegressionModel
 from ergode.curves.summary import method_facts, method_notes, number, serial_correlation, span
 
 _MOST_TESTS = 20
+# A fit that explains this much more of its own rows than of new ones has both shares stated.
+_CHANCE_SHARE = 0.2
 
 
 def regression_summary(model: RegressionModel, dated: Collection[int]) -> Summary:
@@ -26,6 +28,16 @@ def regression_summary(model: RegressionModel, dated: Collection[int]) -> Summar
         f"A {shape} with about {fit.df:.0f} parameter{'s' * (fit.df >= 1.5)} explains "
         f"{percent(round(model.explained, 3))} of the variance of the response in new data."
     )
+    if fit.dependence:
+        y, weight = model.sample.y[:, 0], model.sample.weight
+        followed = 1 - weight @ (y - fit.mean(x)) ** 2 / (weight @ (y - np.average(y, weights=weight)) ** 2)
+        if followed > model.explained + _CHANCE_SHARE:
+            verdict = (
+                f"A {shape} with about {fit.df:.0f} parameter{'s' * (fit.df >= 1.5)} follows "
+                f"{percent(round(float(followed), 3))} of the variance of the response in these rows. "
+                "Correlated errors can make such a shape by chance, so in a new series it may explain only "
+                f"{percent(round(model.explained, 3))}."
+            )
     tests = model.tests if len(model.tests) <= _MOST_TESTS else sorted(model.tests, key=lambda t: t.pvalue)
     facts = [
         ("Rows", f"{data.n:,}"),

@@ -15,6 +15,7 @@ from ergode.core.stats.longrun import memory
 from ergode.core.types import Floats
 from ergode.curves.data.statistics import RowBatch
 from ergode.curves.diffusion.disturbances.kalman import Filtered, StepLaw, kalman
+from ergode.curves.diffusion.disturbances.rival import Walk
 from ergode.curves.diffusion.disturbances.signs import Activity, Signs, activity
 from ergode.curves.diffusion.steps import Steps
 from ergode.curves.noise import below_largest
@@ -45,6 +46,8 @@ class Findings(NamedTuple):
         The variance that the doubt about the noise adds to log σ², alike at every state.
     runs : float
         For how many steps the volatility stays above or below what the state explains; 0 if it does not.
+    unresolved : float
+        If the data cannot tell noise from movement, how much lower log σ² may be than without noise; else 0.
     """
 
     noise: float = 0.0
@@ -59,6 +62,7 @@ class Findings(NamedTuple):
     variance_memory: float = 1.0
     shared_error: float = 0.0
     runs: float = 0.0
+    unresolved: float = 0.0
 
 
 class Jumps(NamedTuple):
@@ -109,6 +113,11 @@ class Coordinate:
         tick = sizes[sizes > 0].min() if sizes.any() else 0.0
         first = Jumps(0.01 / steps.duration.mean(), 0.0, 50 * usual) if jumps and signs.heavy else Jumps()
         return cls(k, parameters, sign, proportional, first, tick**2 / 2, signs.activity.varies)
+
+    def start_from(self, walk: Walk, pilot_variance: float) -> None:
+        """For a pilot whose pull is the work of the noise."""
+        self.parameters = Parameters(np.log(walk.variance / pilot_variance), 0.0, walk.noise)
+        self.noise_sign, self.proportional = 1, False
 
     def linearise(self, steps: Steps, states: Floats, drift: Pilot, log_variance: Pilot) -> None:
         """Take the pilot at the filtered `states`. Its slope is that over the distance of a step."""

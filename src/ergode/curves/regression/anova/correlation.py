@@ -1,6 +1,6 @@
 """Correlated errors for a surface: along which order, how strongly, and the generalised least squares."""
 
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 
@@ -71,14 +71,28 @@ def correlate(
 
 def generalised(stage: Stage, rows: Rows, dependence: Dependence, correlation: float, seed: int) -> Stage:
     """Under a family, each fit is linearised afresh, since the last one may have followed the errors."""
-    fit = partial(_fit, rows.x, dependence.order, correlation, dependence.nugget, seed=seed)
+
+    def fit(stage: Stage) -> Surface:
+        surface, _ = _fit(rows.x, dependence.order, correlation, dependence.nugget, stage, seed)
+        return _levelled(surface, stage, rows.x)
+
     if family := stage.family:
         predictor = stage.surface(rows.x)
         for _ in range(3):
-            predictor = family.link.towards(predictor, fit(stage)[0](rows.x))
+            predictor = family.link.towards(predictor, fit(stage)(rows.x))
             family = family.refitted(predictor, rows, 1)
             stage = Stage(stage.surface, family, *family.working(predictor, rows))
-    return stage._replace(surface=fit(stage)[0])
+    return stage._replace(surface=fit(stage))
+
+
+def _levelled(surface: Surface, stage: Stage, x: Floats) -> Surface:
+    """Moved so that its residuals average zero.
+
+    Under strong correlation, generalised least squares takes the level from a few rows and from the noise's
+    changes of size. The plain mean is nearly as precise, and cannot leave all the rows on one side.
+    """
+    shift = float(np.average(stage.y - surface(x), weights=stage.precision))
+    return replace(surface, moments=replace(surface.moments, offset=surface.moments.offset + shift))
 
 
 def _fit(

@@ -10,7 +10,8 @@ from ergode.core.types import Floats
 from ergode.curves.data.rows import Rows
 from ergode.curves.data.statistics import RowBatch
 from ergode.curves.engine import CurveFit
-from ergode.curves.function import Function, Linked
+from ergode.curves.function import Capped, Function, Linked
+from ergode.curves.noise import NO_NOISE
 from ergode.curves.regression.anova.correlation import correlate, generalised, orders
 from ergode.curves.regression.anova.interactions import promising_pairs
 from ergode.curves.regression.anova.scoring import (
@@ -97,6 +98,10 @@ class Plan:
             log_variance: Function = FamilyVariance(mean, families[0])
         else:
             log_variance = held(solve_variance(self.block[1], seed + 1))
+            if len(sample.y) >= (n := first.moments.basis.n):
+                # Fisher scoring overshoots at a gross residual, but no mean square exceeds the largest.
+                largest = np.max(sample.weight * (sample.y[:, 0] - first(sample.x)) ** 2)
+                log_variance = Capped(log_variance, float(np.log(largest * n / max(n - df, 1) + NO_NOISE)))
         return Regression(
             CurveFit(mean, log_variance, df, dependence=self.dependence),
             self.name,

@@ -21,6 +21,8 @@ from ergode.curves.surface.solve import Surface, solve
 _CEILING = 15.0**2
 # Below this mean leverage, the rows' own leverages are not worth their cost.
 _SLIGHT_LEVERAGE = 0.02
+# Among more rows, ranks would detect a mere change of skew, and a huge effect seldom needs them.
+_MOST_RANKED = 100
 
 
 class Stage(NamedTuple):
@@ -51,6 +53,8 @@ class NullFit(NamedTuple):
     meat: Floats | None
     """Of White's sandwich: the covariance of the basis' scores as the residuals show it. None where the
     mean settles the variance."""
+    ranked: "NullFit | None" = None
+    """For few rows, the same with each residual replaced by its rank."""
 
 
 def solve_under(
@@ -192,10 +196,32 @@ def _without(stage: Stage, rows: Rows, term: Term) -> NullFit:
     surface = null.surface
     if (rows.size > 1).any() or (isinstance(null.family, Binomial) and not null.family.weighted):
         return NullFit(surface, None)
-    scores = null.precision * (null.y - surface(rows.x)) / surface.noise
+    residuals = null.y - surface(rows.x)
     # MacKinnon and White's HC3: each residual as it would be had its row been left out.
-    leverage = np.array([surface.df / len(scores)])
+    leverage = np.array([surface.df / len(residuals)])
     if leverage[0] > _SLIGHT_LEVERAGE:
         leverage = null.precision * surface.posterior_variance(rows.x) / surface.noise
-    squares = (scores / (1 - leverage.clip(max=0.75))) ** 2 + 1e-100
-    return NullFit(surface, Moments.of(silenced, rows.x, scores, squares).gram)
+
+    def meat(errors: Floats) -> Floats:
+        squares = (null.precision * errors / surface.noise / (1 - leverage.clip(max=0.75))) ** 2 + 1e-100
+        return Moments.of(silenced, rows.x, errors, squares).gram
+
+    if len(residuals) > _MOST_RANKED:
+        return NullFit(surface, meat(residuals))
+    spread = np.sqrt(surface.noise / null.precision)
+    ranks = _centred_ranks(residuals / spread) * spread
+    ranked = replace(
+        surface, moments=Moments.of(silenced, rows.x, null.y - residuals + ranks, null.precision)
+    )
+    return NullFit(
+        surface,
+        meat(residuals),
+        NullFit(replace(ranked, noise_df=max(len(ranks) - surface.df, 3)), meat(ranks)),
+    )
+
+
+def _centred_ranks(values: Floats) -> Floats:
+    """With mean 0 and a variance of about 1. Ties share their rank."""
+    ordered = np.sort(values)
+    twice = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
+    return np.sqrt(3) * (twice / len(values) - 1)
