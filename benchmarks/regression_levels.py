@@ -83,9 +83,22 @@ def family_fit(kind, d, n, seed):
     return inside(model.confidence_band(fresh), truth(fresh)), inside(model.slope_band(fresh), slope)
 
 
-def no_trend(correlation, n, seed):
-    y = autoregression(np.random.default_rng(seed), n, correlation)
-    return ProjectionRegressor().fit(np.arange(n)[:, None], y).term_tests()["x0"].pvalue < 0.05
+def no_trend(correlation, n, seed, inputs=1):
+    """Inputs after the first, which is the time, are noise."""
+    rng = np.random.default_rng(seed)
+    y = autoregression(rng, n, correlation)
+    X = np.column_stack((np.arange(n), rng.random((n, inputs - 1))))
+    return ProjectionRegressor().fit(X, y).term_tests()["x0"].pvalue < 0.05
+
+
+def changing_skew(positive, inputs, n, seed):
+    """The mean is constant. The long tail changes sides, or for a `positive` response grows longer."""
+    rng = np.random.default_rng(seed)
+    x = (X := rng.random((n, inputs)))[:, 0]
+    spread = 0.2 + 1.2 * x if positive else np.ones(n)
+    y = rng.lognormal(-(spread**2) / 2, spread)
+    y = y if positive else np.sign(x - 0.5) * (y - 1)
+    return ProjectionRegressor().fit(X, y).term_tests()["x0"].pvalue < 0.05
 
 
 NOISES = {

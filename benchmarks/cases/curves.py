@@ -11,6 +11,7 @@ from benchmarks.curves import SETTINGS
 from benchmarks.mgcv import BAM, GAM, additive_seconds, mgcv
 from benchmarks.regression_levels import (
     RESPONSES,
+    changing_skew,
     correlated_band,
     family_fit,
     idle_terms,
@@ -219,4 +220,24 @@ LEVELS = [
     ),
     Level("term_tests, a trend", "AR(0.8) errors, n = 200", 0.05, 60, partial(no_trend, 0.8, 200)),
     Level("term_tests, a trend", "a random walk, n = 200", 0.05, 60, partial(no_trend, 1, 200)),
+    *(
+        Level(
+            "term_tests, a trend",
+            f"{words}, 2 inputs, n = 100",
+            0.05,
+            200,
+            partial(no_trend, c, 100, inputs=2),
+        )
+        for words, c in (("AR(0.97) errors", 0.97), ("a random walk", 1))
+    ),
+    *(
+        Level(
+            "term_tests, a number",
+            f"{words}, 2 inputs, n = 100",
+            0.05,
+            200,
+            partial(changing_skew, positive, 2, 100),
+        )
+        for words, positive in (("a skew that changes sign", False), ("amounts whose skew grows", True))
+    ),
 ]

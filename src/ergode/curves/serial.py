@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import expit, logsumexp
 
 from ergode.core.runtime.cache import njit
 from ergode.core.types import Floats, Ints
@@ -17,6 +17,7 @@ _UNEVEN_ODDS = 0.02
 # them. It prefers the simpler account, by this much log evidence for each of the curve's parameters.
 # What that gains and costs is measured by `correlation` in benchmarks/regressions.py.
 ROUGHNESS_COST = 0.05
+_BOUND = 0.975
 
 
 class Order(NamedTuple):
@@ -77,6 +78,20 @@ def is_suspect(residuals: Floats, order: Order, df: float) -> bool:
 
 def infer(order: Order, log_evidence: Callable[[float], float]) -> Dependence | None:
     """The posterior of ρ, or None if independence is likelier. `log_evidence` is asked about 0 first."""
+    memories, shares, independent = _posterior(order, log_evidence)
+    if independent >= 0.5:
+        return None
+    return Dependence(order, *(-np.expm1(-np.interp([0.5, 0.75, _BOUND], shares, memories))).tolist())
+
+
+def largest_correlation(order: Order, log_evidence: Callable[[float], float]) -> float:
+    """The upper bound of ρ, with independence as one of the possibilities. It is 0 only if that is sure."""
+    memories, shares, independent = _posterior(order, log_evidence)
+    return float(-np.expm1(-np.interp(_BOUND, independent + (1 - independent) * shares, memories, left=0)))
+
+
+def _posterior(order: Order, log_evidence: Callable[[float], float]) -> tuple[Floats, Floats, float]:
+    """Values of -log(1 - ρ), their distribution function if ρ is not 0, and the probability that it is."""
     from scipy.interpolate import Akima1DInterpolator
 
     top = np.log(5 * len(order.rows))
@@ -94,10 +109,8 @@ def infer(order: Order, log_evidence: Callable[[float], float]) -> Dependence | 
     curve = Akima1DInterpolator(memories, values, method="makima")(fine)
     # Weak correlation is commoner than any one degree of strong correlation.
     curve += np.log((0.5 / top + 0.5 * np.exp(-fine)) * fine[0])
-    if logsumexp(curve) + np.log(order.odds) <= values[0]:
-        return None
-    shares = np.cumsum(np.exp(curve - logsumexp(curve)))
-    return Dependence(order, *(-np.expm1(-np.interp([0.5, 0.75, 0.975], shares, fine))).tolist())
+    total = logsumexp(curve)
+    return fine, np.cumsum(np.exp(curve - total)), float(expit(values[0] - total - np.log(order.odds)))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -29,8 +29,12 @@ def diffusion_summary(sde: Fitted, stream: Stream, plain_unit: str) -> Summary:
         "period": circle.period,
         "n_stray_values": (n_strays := int(sde.record.totals[3])),
     }
-    data, unit = sde.model.statistics, f" {stream.time_unit}s" if stream.time_unit else ""
+    data = sde.model.statistics
     scale = float((data.high - data.low).max())
+
+    def lasting(time: float) -> str:
+        text = f"{time:.3g}"
+        return f"{text} {stream.time_unit}{'s' * (text != '1')}" if stream.time_unit else text
 
     def place(position: float | tuple[float, ...]) -> str:
         numbers = ", ".join(
@@ -48,7 +52,7 @@ def diffusion_summary(sde: Fitted, stream: Stream, plain_unit: str) -> Summary:
     left = [counted(n, noun) for n, noun in ((stream.n_gaps, "gap"), (n_strays, "stray value")) if n]
     gaps = f"; {' and '.join(left)} left out" if left else ""
     facts = [
-        ("Data", f"{stream.n_steps:,} steps of {sde.step:.3g}{unit} on average, in {paths}{gaps}"),
+        ("Data", f"{stream.n_steps:,} steps of {lasting(sde.step)} on average, in {paths}{gaps}"),
         ("Rates", f"per {values['rates_per']}"),
     ]
     for k, volatility in enumerate(sde.coefficients(sde.states).T[sde.d :], 1):
@@ -85,7 +89,7 @@ def diffusion_summary(sde: Fitted, stream: Stream, plain_unit: str) -> Summary:
         if not e.probability < 0.5 and all(abs(k - ripple) > 1 for ripple in ripples)
     ]
     for point in shown[:8]:
-        words = f"{place(point.position)}, with a time scale of {1 / abs(point.rate):.3g}{unit}"
+        words = f"{place(point.position)}, with a time scale of {lasting(1 / abs(point.rate))}"
         chance = (
             "" if np.isnan(point.probability) else f"; probability {percent(min(point.probability, 0.999))}"
         )

@@ -8,7 +8,7 @@ import numpy as np
 from ergode.core.types import Floats, Ints
 from ergode.curves.engine import CurveFit
 from ergode.curves.function import Function
-from ergode.curves.regression.anova.scoring import NullFit
+from ergode.curves.regression.anova.null import NullFit
 from ergode.curves.regression.families import Family
 from ergode.curves.surface.basis import Term
 from ergode.curves.surface.solve import Surface
@@ -22,7 +22,7 @@ class Regression:
     families: list[tuple[float, Family]]
     """Under each link that has a share in the mean, the largest first. Empty for the Gaussian."""
     for_tests: Callable[[], Surface]
-    without: Callable[[Term], NullFit] | None = None
+    without: Callable[[Term], list[NullFit]] | None = None
     """Fits again without one term."""
     interactions: tuple[Term, ...] = ()
 

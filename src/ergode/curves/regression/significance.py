@@ -10,15 +10,13 @@ from scipy.special import ndtr
 
 from ergode.core.types import Floats
 from ergode.curves.regression.anova.interactions import candidates
-from ergode.curves.regression.anova.scoring import NullFit
+from ergode.curves.regression.anova.null import NullFit
 from ergode.curves.surface.basis import Term
 from ergode.curves.surface.prior import prior
 from ergode.curves.surface.solve import Surface, precision
 
 # The other terms get this many times their fitted variance, since the one on trial may hold their share.
 _ROOM = 4.0
-# The ranks' share of the second test's level. It is small, since they also see a changing skew.
-_RANKS = 0.001
 
 
 @dataclass(frozen=True)
@@ -37,22 +35,16 @@ class TermTest:
     pvalue: float
 
 
-def term_pvalues(surface: Surface, without: Callable[[Term], NullFit] | None) -> dict[Term, float]:
+def term_pvalues(surface: Surface, without: Callable[[Term], list[NullFit]] | None) -> dict[Term, float]:
     """Weights fitted with a term flatter it, so a p-value that matters is found again `without` it.
 
-    That second test takes the scores' variance from the residuals, since the term may set the noise's size.
-    A few residuals that dwarf the rest leave it no power whatever the effect, so their ranks may confirm too.
+    The largest is reported, so that the test holds under each account of the errors.
     """
     terms = sorted({*prior(surface.moments.basis).terms} - {()}, key=lambda term: (len(term), term))
     found = {term: _pvalue(term, surface) for term in terms}
     for term, pvalue in found.items():
         if without and 1e-12 < pvalue < 0.5:
-            null = without(term)
-            second = _pvalue(term, null.surface, null.meat)
-            if null.ranked and second > pvalue:
-                ranks = _pvalue(term, null.ranked.surface, null.ranked.meat)
-                second = min(second / (1 - _RANKS), ranks / _RANKS, 1.0)
-            found[term] = max(pvalue, second)
+            found[term] = max([pvalue, *(_pvalue(term, *null) for null in without(term))])
     return found
 
 

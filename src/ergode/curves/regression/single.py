@@ -17,12 +17,13 @@ from ergode.curves.data.rows import MOST_ROWS, Rows, single_rows
 from ergode.curves.engine import CurveFit, fit_rows
 from ergode.curves.function import Function, Linked
 from ergode.curves.regression.anova.correlation import generalised
-from ergode.curves.regression.anova.scoring import Stage, fit_stage, null_fitter
+from ergode.curves.regression.anova.null import NullFit, null_fitter
+from ergode.curves.regression.anova.scoring import Stage, fit_stage
 from ergode.curves.regression.families import Family, Request, Support, stacked
 from ergode.curves.regression.fitted import FamilyVariance, Regression
 from ergode.curves.regression.functions import Refined, averaged
 from ergode.curves.serial import Dependence, Order, in_time, is_suspect
-from ergode.curves.surface.basis import Basis, Terms
+from ergode.curves.surface.basis import Basis, Term, Terms
 from ergode.curves.surface.moments import Moments
 from ergode.curves.surface.solve import Surface, solve
 
@@ -53,7 +54,8 @@ def fit_single(
             support, rows, curve.mean(table.x), np.exp(curve.rough_log_variance(table.x) / 2)
         )
         if name == "gaussian":
-            return Regression(curve, name, [], partial(_gaussian_for_tests, table, curve))
+            tested = partial(_gaussian_for_tests, table, curve)
+            return Regression(curve, name, [], tested, partial(_gaussian_without, table, curve, order))
     assert name
     pilots: list[Stage] = []
     for family in (families := request.candidates(name, support, rows)):
@@ -79,7 +81,7 @@ def fit_single(
         name,
         [(float(share), curve.family) for share, curve in zip(shares, curves, strict=True)],
         partial(_for_tests, curves[0].pilot, table, dependence),
-        None if dependence else null_fitter(curves[0].pilot, table),
+        null_fitter(curves[0].pilot, table, [order] if order else [], dependence),
     )
 
 
@@ -159,6 +161,12 @@ def _gaussian_for_tests(rows: Rows, curve: CurveFit) -> Surface:
     precision = rows.weight * np.exp(-curve.rough_log_variance(rows.x))
     surface = solve(Moments.of(_basis(rows), rows.x, rows.y, precision), 0, known=bool((rows.size > 1).any()))
     return _for_tests(Stage(surface, None, rows.y, precision), rows, curve.dependence)
+
+
+def _gaussian_without(rows: Rows, curve: CurveFit, order: Order | None, term: Term) -> list[NullFit]:
+    stage = Stage(solve(Moments.of(_basis(rows), rows.x, rows.y, rows.weight), 0), None, rows.y, rows.weight)
+    without = null_fitter(stage, rows, [order] if order else [], curve.dependence)
+    return without(term) if without else []
 
 
 def _for_tests(stage: Stage, rows: Rows, dependence: Dependence | None) -> Surface:

@@ -74,9 +74,14 @@ def standardise(
 
 
 def variance_basis(basis: Basis) -> Basis:
-    if not basis.terms or not (basis.interactions or basis.terms.silent):
+    if not basis.terms or not basis.interactions:
         return basis
-    return replace(basis, terms=basis.terms._replace(interactions=(), silent=None))
+    return replace(basis, terms=basis.terms._replace(interactions=()))
+
+
+def loosest_clip(n: int) -> float:
+    """In standard deviations. It grows with the rows, so that its bias stays below their standard error."""
+    return max(4.0, n**0.5 / 5)
 
 
 def standardise_by(x: Floats, y: Floats, weight: Floats, mean: Surface, noise: Surface) -> Standardised:
@@ -85,7 +90,7 @@ def standardise_by(x: Floats, y: Floats, weight: Floats, mean: Surface, noise: S
     order = np.argsort(pilot, kind="stable")
     spread = np.exp(log_variance / 2) / np.sqrt(weight)
     standard, winsorised = (y - pilot) / spread, np.empty(n)
-    loosest = max(4, np.sqrt(n) / 5)
+    loosest = loosest_clip(n)
     winsorised[order], _ = winsorise(standard[order], loosest, is_symmetric(standard[order], loosest))
     floor = least_square(y[order], weight, n) * np.exp(-log_variance)
     working, _ = fisher_step(

@@ -1,5 +1,6 @@
 """Correlated errors for a surface: along which order, how strongly, and the generalised least squares."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -62,9 +63,7 @@ def correlate(
         return stage, None
     residuals = (stage.y - stage.surface(rows.x)) * np.sqrt(stage.precision / stage.surface.noise)
     for order in candidates:
-        if is_suspect(residuals, order, stage.surface.df) and (
-            found := _infer(stage, rows, residuals, order)
-        ):
+        if is_suspect(residuals, order, stage.surface.df) and (found := _infer(stage, rows, order)):
             return generalised(stage, rows, found, found.cautious, seed), found
     return stage, None
 
@@ -73,7 +72,7 @@ def generalised(stage: Stage, rows: Rows, dependence: Dependence, correlation: f
     """Under a family, each fit is linearised afresh, since the last one may have followed the errors."""
 
     def fit(stage: Stage) -> Surface:
-        surface, _ = _fit(rows.x, dependence.order, correlation, dependence.nugget, stage, seed)
+        surface, _ = whitened_fit(rows.x, dependence.order, correlation, dependence.nugget, stage, seed)
         return _levelled(surface, stage, rows.x)
 
     if family := stage.family:
@@ -95,7 +94,7 @@ def _levelled(surface: Surface, stage: Stage, x: Floats) -> Surface:
     return replace(surface, moments=replace(surface.moments, offset=surface.moments.offset + shift))
 
 
-def _fit(
+def whitened_fit(
     x: Floats, order: Order, correlation: float, nugget: float, stage: Stage, seed: int, rounds: int = 40
 ) -> tuple[Surface, float]:
     basis = stage.surface.moments.basis
@@ -104,8 +103,20 @@ def _fit(
     return surface, surface.log_evidence + shift
 
 
-def _infer(stage: Stage, rows: Rows, residuals: Floats, order: Order) -> Dependence | None:
-    """By the evidence. Along an input there is no nugget, or a rough curve would pass for errors."""
+def _infer(stage: Stage, rows: Rows, order: Order) -> Dependence | None:
+    log_evidence, nugget = evidence(stage, rows, order)
+    found = infer(order, log_evidence)
+    return found and found._replace(nugget=nugget(found.cautious))
+
+
+def evidence(
+    stage: Stage, rows: Rows, order: Order
+) -> tuple[Callable[[float], float], Callable[[float], float]]:
+    """The log evidence and the best nugget, as functions of the correlation.
+
+    Along an input there is no nugget, or a rough curve would pass for errors.
+    """
+    residuals = (stage.y - stage.surface(rows.x)) * np.sqrt(stage.precision / stage.surface.noise)
     nuggets = _NUGGETS[:1] if order.input is not None else _NUGGETS[0 if order.steps.all() else 1 :]
     ordered = residuals[order.rows, None]
 
@@ -122,10 +133,9 @@ def _infer(stage: Stage, rows: Rows, residuals: Floats, order: Order) -> Depende
     def log_evidence(correlation: float) -> float:
         value, nugget = of_residuals(correlation)
         if len(ordered) < _ROWS_PER_PARAMETER * df:
-            surface, value = _fit(rows.x, order, correlation, nugget, stage, 0, 12)
+            surface, value = whitened_fit(rows.x, order, correlation, nugget, stage, 0, 12)
             value -= ROUGHNESS_COST * surface.df
         return value - 1.5 * (nugget > nuggets[0])
 
     df = stage.surface.df
-    found = infer(order, log_evidence)
-    return found and found._replace(nugget=of_residuals(found.cautious)[1])
+    return log_evidence, lambda correlation: of_residuals(correlation)[1]

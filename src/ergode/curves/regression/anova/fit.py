@@ -14,11 +14,10 @@ from ergode.curves.function import Capped, Function, Linked
 from ergode.curves.noise import NO_NOISE
 from ergode.curves.regression.anova.correlation import correlate, generalised, orders
 from ergode.curves.regression.anova.interactions import promising_pairs
+from ergode.curves.regression.anova.null import NullFit, null_fitter
 from ergode.curves.regression.anova.scoring import (
-    NullFit,
     Stage,
     fit_stage,
-    null_fitter,
     scored,
     solve_summed,
     telling_rows,
@@ -32,12 +31,13 @@ from ergode.curves.surface.basis import Basis, Term, Terms
 from ergode.curves.surface.fit import (
     OWN_PILOT,
     PILOT_ROWS,
+    loosest_clip,
     reduce_block,
     solve_variance,
     variance_basis,
 )
 from ergode.curves.surface.moments import Moments
-from ergode.curves.surface.solve import Surface
+from ergode.curves.surface.solve import Surface, solve
 
 # With this many rows, two or three numbers interact freely, which costs little if they need not.
 _ROWS_FOR_TENSOR = 200
@@ -58,8 +58,8 @@ class Plan:
     block: Block
     dependence: Dependence | None = None
     tested: Surface | None = None
-    """The fit at the upper bound of the errors' correlation."""
-    without: Callable[[Term], NullFit] | None = None
+    """The fit at the upper bound of the errors' correlation, or with only gross residuals clipped."""
+    without: Callable[[Term], list[NullFit]] | None = None
 
     def reduce(self, rows: Rows, levels: tuple[int, ...], others: Sequence[Block]) -> Block:
         """Each block is linearised at a fit of its own, since it may lie where the first has no data."""
@@ -157,11 +157,14 @@ def make_plan(
         stages = [
             fit_stage(replace(s.surface.moments.basis, n=whole.n), rows, s.family, seed, s) for s in stages
         ]
-    first, dependence = correlate(stages[0], rows, orders(whole, rows.x, time), seed)
-    tested, without = None, null_fitter(first, rows)
+    candidates = orders(whole, rows.x, time)
+    first, dependence = correlate(stages[0], rows, candidates, seed)
+    tested, without = None, null_fitter(first, rows, candidates, dependence)
     if dependence:
-        stages, shares, without = [first], np.ones(1), None
+        stages, shares = [first], np.ones(1)
         tested = generalised(first, rows, dependence, dependence.bound, seed).surface
+    elif without and first.gaussian:
+        tested = _loosely_clipped(first, rows, seed)
     block = tuple(stage.summand for stage in stages)
     if first.gaussian:
         block += (_variance_moments(first, rows, dependence),)
@@ -176,6 +179,16 @@ def make_plan(
         tested,
         without,
     )
+
+
+def _loosely_clipped(stage: Stage, rows: Rows, seed: int) -> Surface:
+    """Noise that passed for symmetric was clipped closely, which makes an effect of a change of skew."""
+    assert stage.gaussian
+    mean = stage.gaussian.pilot(rows.x)
+    reach = loosest_clip(len(mean)) * np.exp(stage.gaussian.noise(rows.x) / 2) / np.sqrt(rows.weight)
+    y = rows.y.clip(mean - reach, mean + reach)
+    moments = Moments.of(stage.surface.moments.basis, rows.x, y, stage.precision)
+    return solve(moments, seed, 1, start=stage.surface)
 
 
 def _stacked(stages: list[Stage], rows: Rows, least: float) -> tuple[list[Stage], Floats]:

@@ -1,8 +1,6 @@
 """One surface under one family: Fisher scoring, with the variances of the prior learnt along the way."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,19 +8,15 @@ import numpy as np
 from ergode.core.types import Floats
 from ergode.curves.data.rows import MOST_ROWS, Rows
 from ergode.curves.function import Function, Linked
-from ergode.curves.regression.families import Binomial, Family, Logit
+from ergode.curves.regression.families import Family, Logit
 from ergode.curves.surface.anchors import Anchors
-from ergode.curves.surface.basis import Basis, Term, Terms, as_matrix
-from ergode.curves.surface.fit import PILOT_ROWS, Standardised, spread_rows, standardise, standardise_by
+from ergode.curves.surface.basis import Basis, as_matrix
+from ergode.curves.surface.fit import Standardised, spread_rows, standardise, standardise_by
 from ergode.curves.surface.moments import ROWS_AT_ONCE, Moments
 from ergode.curves.surface.solve import Surface, solve
 
 # The largest prior variance on the logit scale. It keeps a fit finite where the outcomes can be separated.
 _CEILING = 15.0**2
-# Below this mean leverage, the rows' own leverages are not worth their cost.
-_SLIGHT_LEVERAGE = 0.02
-# Among more rows, ranks would detect a mere change of skew, and a huge effect seldom needs them.
-_MOST_RANKED = 100
 
 
 class Stage(NamedTuple):
@@ -44,17 +38,6 @@ class Stage(NamedTuple):
     def summand(self) -> Moments:
         """What these rows add to a sum of blocks."""
         return replace(self.surface.moments, anchors=self.anchors)
-
-
-class NullFit(NamedTuple):
-    """A fit without one term, for the test of that term."""
-
-    surface: Surface
-    meat: Floats | None
-    """Of White's sandwich: the covariance of the basis' scores as the residuals show it. None where the
-    mean settles the variance."""
-    ranked: "NullFit | None" = None
-    """For few rows, the same with each residual replaced by its rank."""
 
 
 def solve_under(
@@ -182,46 +165,3 @@ def scored(
     moments = Moments.of_rows(basis, map(chunk, range(0, len(y), ROWS_AT_ONCE)), old.moments.offset)
     anchors = Anchors(rows.x, origin, precision).thinned()
     return Stage(solve_under(family, moments, seed, old), family, y, precision, None, anchors)
-
-
-def null_fitter(stage: Stage, rows: Rows) -> Callable[[Term], NullFit] | None:
-    """Fits the stage again without one term. None if the rows are so many that its weights would stay."""
-    return partial(_without, stage, rows) if rows.size.sum() <= PILOT_ROWS else None
-
-
-def _without(stage: Stage, rows: Rows, term: Term) -> NullFit:
-    basis = stage.surface.moments.basis
-    silenced = replace(basis, terms=(basis.terms or Terms(basis.levels))._replace(silent=term))
-    null = fit_stage(silenced, rows, stage.family, 0, stage)
-    surface = null.surface
-    if (rows.size > 1).any() or (isinstance(null.family, Binomial) and not null.family.weighted):
-        return NullFit(surface, None)
-    residuals = null.y - surface(rows.x)
-    # MacKinnon and White's HC3: each residual as it would be had its row been left out.
-    leverage = np.array([surface.df / len(residuals)])
-    if leverage[0] > _SLIGHT_LEVERAGE:
-        leverage = null.precision * surface.posterior_variance(rows.x) / surface.noise
-
-    def meat(errors: Floats) -> Floats:
-        squares = (null.precision * errors / surface.noise / (1 - leverage.clip(max=0.75))) ** 2 + 1e-100
-        return Moments.of(silenced, rows.x, errors, squares).gram
-
-    if len(residuals) > _MOST_RANKED:
-        return NullFit(surface, meat(residuals))
-    spread = np.sqrt(surface.noise / null.precision)
-    ranks = _centred_ranks(residuals / spread) * spread
-    ranked = replace(
-        surface, moments=Moments.of(silenced, rows.x, null.y - residuals + ranks, null.precision)
-    )
-    return NullFit(
-        surface,
-        meat(residuals),
-        NullFit(replace(ranked, noise_df=max(len(ranks) - surface.df, 3)), meat(ranks)),
-    )
-
-
-def _centred_ranks(values: Floats) -> Floats:
-    """With mean 0 and a variance of about 1. Ties share their rank."""
-    ordered = np.sort(values)
-    twice = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
-    return np.sqrt(3) * (twice / len(values) - 1)
