@@ -168,6 +168,7 @@ def lasso_inference(
         model, price = treated.model, penalty / unit if isinstance(penalty, float) else penalty
         # Covariates that were added for serial dependence have no source, and are not shown.
         sources = np.append(predictors.sources, -1)[np.minimum(model.problem.kept, len(predictors.sources))]
+        sources[sources == treated.hidden] = -1
         factors = {name: np.flatnonzero(sources == source) for source, name in predictors.factors.items()}
         factors = {name: levels for name, levels in factors.items() if len(levels) > 1}
         if treated.hopeless:

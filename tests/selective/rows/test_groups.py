@@ -73,6 +73,16 @@ def test_shuffled_schools_are_clusters_as_if_they_were_declared():
         assert_allclose(found.pvalue, declared.pvalue, 1e-6)
 
 
+def test_schools_within_which_every_column_varies_are_fixed_effects():
+    school, X, y = schools(0)
+    rng = np.random.default_rng(1)
+    X = {name: x + rng.normal(size=600) for name, x in X.items()} | {"School": [f"s{k}" for k in school]}
+    found, declared = (lasso_inference(X, y + X["x1"], covariates=given) for given in (None, "School"))
+    assert (found.rows, declared.rows) == ("30 groups with fixed effects, by School", "independent")
+    assert found.names == tuple(name for name in declared.names if "School" not in name) != ()
+    assert_allclose(found.estimate, declared.estimate[: len(found.names)])
+
+
 def test_schools_with_numbers_for_names_make_no_false_findings():
     results = [lasso_inference(X | {"School": school}, y) for school, X, y in map(schools, range(40))]
     assert all(result.rows.startswith("30 clusters") for result in results)

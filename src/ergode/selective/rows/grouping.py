@@ -1,8 +1,8 @@
 """Clusters that only the data show: a column within whose groups both the noise and other columns are alike.
 
 Neither likeness misleads alone, since a variance grows with their product. So a treatment that was drawn at
-random makes no clusters, and nor does a factor whose levels the lasso can fit, unless another column is
-constant within its levels.
+random makes no clusters. Where both hold for a factor among the predictors, its levels are not left to the
+lasso, since those that it leaves out would act as shared noise.
 
 References
 ----------
@@ -11,6 +11,7 @@ References
 """
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -66,7 +67,7 @@ def groupings(columns: dict[int, NamedColumn]) -> list[Grouping]:
         levels, (codes,) = factorize([values])
         # A count that is mostly 0 has many values, but is worth only a few groups of equal size.
         sizes = np.bincount(codes)
-        effective = 1 / ((sizes / len(codes)) ** 2).sum()
+        effective = len(codes) ** 2 / max(sizes @ sizes, 1)
         if FEWEST_GROUPS <= len(levels) <= 0.75 * len(values) and effective > 0.75 * FEWEST_GROUPS:
             numbers = values.dtype.kind in "iuf" and not column.factor
             measured = numbers and bool(np.median(sizes) == 1 or (values > np.floor(values)).any())
@@ -89,8 +90,9 @@ def _ties_by_chance(values: NDArray[np.floating], head: Floats) -> bool:
 def find_clusters(
     sample: Sample, model: Regression, candidates: list[Grouping], sources: Ints
 ) -> tuple[Grouping, Regression] | None:
-    """The grouping that raises a variance most, if any does, and the model without its indicators.
+    """The grouping that raises a variance most, if any does, and the model that allows for it.
 
+    That model has a shift for each level of a factor if it can, and otherwise takes the groups as clusters.
     `sources` are those of the sample's columns.
     """
     response = model.family.risk.times if isinstance(model.family, Cox) else model.y
@@ -107,9 +109,8 @@ def find_clusters(
     for k, grouping in enumerate(candidates):
         # A factor's indicators would absorb the groups' noise, and share it with the groups' own columns.
         factor = not grouping.numbers and grouping.source in sources
-        if not factor or _has_own_column(sample, kept, grouping, sources):
-            with suppress(InputError):
-                noises[k] = residuals(grouping.source if factor else None)
+        with suppress(InputError):
+            noises[k] = residuals(grouping.source if factor else None)
     pvalues, effects = {k: _noise_pvalue(candidates[k], noise[0]) for k, noise in noises.items()}, {}
     for k in sorted(pvalues, key=pvalues.__getitem__)[:_MOST_COMPARED]:
         grouping = candidates[k]
@@ -123,7 +124,30 @@ def find_clusters(
     if not any(effects.values()):
         return None
     best = candidates[max(effects, key=effects.__getitem__)]
-    return best, model if best.numbers else rest(best.source)
+    if (
+        not best.numbers
+        and best.source in sources[kept]
+        and (fixed := _with_shifts(sample, model, best, sources))
+    ):
+        return best, fixed
+    return best, replace(model if best.numbers else rest(best.source), rows=Clustered(best.codes))
+
+
+def _with_shifts(sample: Sample, model: Regression, grouping: Grouping, sources: Ints) -> Regression | None:
+    """The model with the factor's levels as fixed effects, unless they cannot be fitted."""
+    problem = model.problem
+    if _has_own_column(sample, problem.kept, grouping, sources):
+        return None
+    levels = np.flatnonzero(sources[problem.kept] == grouping.source)
+    sizes = np.asarray((sample.values[:, problem.kept[levels]] != 0).sum(0))
+    loads, dropped = problem.loads.copy(), np.zeros(len(problem.kept), np.bool_)
+    # A shift for a single row would leave no residual to show its noise.
+    loads[levels], dropped[levels] = 0.0, sizes == 1
+    fixed = replace(model, problem=replace(problem, loads=loads)).without(dropped)
+    with suppress(InputError):
+        _ = fixed.start
+        return fixed
+    return None
 
 
 def _has_own_column(sample: Sample, kept: Ints, grouping: Grouping, sources: Ints) -> bool:
@@ -164,6 +188,9 @@ def _likeness(model: Regression, grouping: Grouping, sources: Ints) -> float:
     totals, squares = totals - np.outer(sizes, means), np.maximum(n_rows * (1 - means**2), 1e-9)
     shares, pvalues = _variance_analysis(grouping, totals, squares)
     alike = pvalues < _ALIKE / max(len(others), 1)
+    # A column that only numbers the groups is the grouping over again.
+    steps = np.diff(np.sort(totals / sizes[:, None], axis=0), axis=0)
+    alike &= np.ptp(steps, axis=0) > 1e-9
     # Other columns follow a measurement such as age smoothly, while neighbouring codes are unrelated.
     if grouping.numbers:
         parts = totals**2 / sizes[:, None] / squares

@@ -40,7 +40,8 @@ class Treatment:
 
     `hopeless` says that the data cannot tell any effect from a coincidence in time. `adjusted` says that
     each row was adjusted for those before it, which biases the estimates of a sorted table.
-    `doubtful` says that this was done along an order that no date confirms.
+    `doubtful` says that this was done along an order that no date confirms. `hidden` is the position of a
+    factor that was made a covariate after a look at the response, so that its own p-values would not hold.
     """
 
     model: Regression
@@ -49,6 +50,7 @@ class Treatment:
     hopeless: bool = False
     adjusted: bool = False
     doubtful: bool = False
+    hidden: int = -1
 
 
 def treat_rows(sample: Sample, layout: Layout, errors: str, sigma: float | None = None) -> Treatment:
@@ -66,11 +68,22 @@ def treat_rows(sample: Sample, layout: Layout, errors: str, sigma: float | None 
     if (clusters := find_clusters(sample, model, possible, layout.predictors.sources)) is None:
         return found
     grouping, rest = clusters
-    layout = replace(layout, groups=grouping.codes, cluster=grouping.name)
-    found = _in_clusters(sample, replace(rest, rows=Clustered(grouping.codes)), layout)
+    name = printable(grouping.name, 80)
+    if not isinstance(rest.rows, Clustered):
+        note = (
+            f"The response and other columns both differ between the levels of {name}, so every estimate is "
+            f"adjusted for all those levels; {spell_options(covariates=name)} shows their effects too."
+        )
+        return Treatment(
+            rest,
+            f"{grouping.codes.max() + 1:,} groups with fixed effects, by {name}",
+            (note,),
+            hidden=grouping.source,
+        )
+    found = _in_clusters(sample, rest, replace(layout, groups=grouping.codes, cluster=grouping.name))
     note = (
-        f"Rows with the same {printable(grouping.name, 80)} are alike in their noise and in other columns, "
-        f"so they were taken as clusters{' and that column is no predictor' * (rest is not model)}; "
+        f"Rows with the same {name} are alike in their noise and in other columns, so they were taken as "
+        f"clusters{' and that column is no predictor' * (rest.problem is not model.problem)}; "
         f"{spell_options(errors='independent')} takes the rows as independent."
     )
     return replace(found, notes=(note, *found.notes))
