@@ -9,6 +9,7 @@ import numpy as np
 from ergode.chains.diagnostics.mixing import midranks
 from ergode.chains.diagnostics.series import FEWEST_DRAWS, MOST_CHAINS, as_chains, is_list_of_chains
 from ergode.core.errors import InputError
+from ergode.core.options import spell_options
 from ergode.core.stats.longrun import autocovariance
 from ergode.core.types import Floats
 
@@ -46,8 +47,8 @@ def count_walkers(series: Iterable[Floats]) -> int:
     if len(residuals) and _peak(_correlation(residuals, count)) < _peak(correlation[:count]) / 2:
         raise InputError(
             f"The rows repeat a pattern of {count:,} levels, as one seasonal series does and as {count:,} "
-            f"walkers do that never mix. Give --walkers 1 or --walkers {count}; in Python, pass a list of "
-            "the chains, such as [x] for one."
+            f"walkers do that never mix. For a file, give {spell_options(walkers=1)} or "
+            f"{spell_options(walkers=count)}; for an array, pass a list of the chains, such as [x] for one."
         )
     return count
 

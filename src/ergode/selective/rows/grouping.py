@@ -67,7 +67,7 @@ def groupings(columns: dict[int, NamedColumn]) -> list[Grouping]:
         levels, (codes,) = factorize([values])
         # A count that is mostly 0 has many values, but is worth only a few groups of equal size.
         sizes = np.bincount(codes)
-        effective = len(codes) ** 2 / max(sizes @ sizes, 1)
+        effective = len(codes) ** 2 / max(int(sizes @ sizes), 1)
         if FEWEST_GROUPS <= len(levels) <= 0.75 * len(values) and effective > 0.75 * FEWEST_GROUPS:
             numbers = values.dtype.kind in "iuf" and not column.factor
             measured = numbers and bool(np.median(sizes) == 1 or (values > np.floor(values)).any())
