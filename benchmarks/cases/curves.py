@@ -223,12 +223,12 @@ LEVELS = [
     *(
         Level(
             "term_tests, a trend",
-            f"{words}, 2 inputs, n = 100",
+            f"{words}, 2 inputs, n = {n}",
             0.05,
-            200,
-            partial(no_trend, c, 100, inputs=2),
+            120,
+            partial(no_trend, c, n, inputs=2),
         )
-        for words, c in (("AR(0.97) errors", 0.97), ("a random walk", 1))
+        for words, c, n in (("AR(0.97) errors", 0.97, 100), ("a random walk", 1, 400))
     ),
     *(
         Level(

@@ -120,7 +120,7 @@ class RegressionModel(CurveModel):
         if not self.fitted or self.statistics.support.low == self.statistics.support.high:
             return []
         with single_threaded_blas():
-            pvalues = term_pvalues(self.fitted.for_tests(), self.fitted.without)
+            pvalues = term_pvalues(self.fitted.for_tests(), self.fitted.without, bool(self.inner.dependence))
         if self.statistics.single and not self.inner.dependence:
             rows = self._rows[0]
             fine = roughness_pvalue((rows.y - np.average(rows.y, weights=rows.weight)) * np.sqrt(rows.weight))

@@ -35,15 +35,18 @@ class TermTest:
     pvalue: float
 
 
-def term_pvalues(surface: Surface, without: Callable[[Term], list[NullFit]] | None) -> dict[Term, float]:
+def term_pvalues(
+    surface: Surface, without: Callable[[Term], list[NullFit]] | None, correlated: bool
+) -> dict[Term, float]:
     """Weights fitted with a term flatter it, so a p-value that matters is found again `without` it.
 
-    The largest is reported, so that the test holds under each account of the errors.
+    The largest is reported, so that the test holds under each account of the errors. Under `correlated`
+    errors, fitted weights can make a p-value of any size, so none is too small to be checked.
     """
     terms = sorted({*prior(surface.moments.basis).terms} - {()}, key=lambda term: (len(term), term))
     found = {term: _pvalue(term, surface) for term in terms}
     for term, pvalue in found.items():
-        if without and 1e-12 < pvalue < 0.5:
+        if without and pvalue < 0.5 and (correlated or pvalue > 1e-12):
             found[term] = max([pvalue, *(_pvalue(term, *null) for null in without(term))])
     return found
 
