@@ -250,7 +250,7 @@ class Table(Columns):
     def _marks(self) -> str:
         """The decimal marks that the table leaves possible for a column that does not prove its own."""
         size = max(2, _MARK_SAMPLE // len(self._columns))
-        top = (cell for cells in self._columns for cell in cells[:size].tolist())
+        top = (cell for cells in self._columns for cell in set(cells[:size].tolist()))
         proven = proven_marks(cell for cell in top if type(cell) is str)
         return proven[0] if len(proven) == 1 else ".," if self._continental else ""
 

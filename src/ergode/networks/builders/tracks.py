@@ -147,8 +147,8 @@ def _animal_column(table: Columns, given: Column | Literal[False] | None, used: 
             continue
         values, codes = table.texts(column)
         names = [value for value in values if value]
-        like_names = label in ("id", "name") or any(re.search(r"[^\W\d]", name) for name in names)
-        if like_names and 1 < len(names) <= len(codes) / 2:
+        repeated = 1 < len(names) <= len(codes) / 2
+        if repeated and (label in ("id", "name") or re.search(r"[^\W\d]", "".join(names))):
             if label in ("id", "name"):
                 return column
             choice = spell_options(animal_column=table.names[column] or column + 1)
