@@ -84,7 +84,8 @@ def is_missing(text: pa.Array) -> pa.Array:
 
 def encode(*columns: Cells) -> tuple[list[str], list[Ints]]:
     """The distinct texts of all the columns, and each column as positions among them."""
-    encoded = pa.chunked_array(list(map(as_text, columns))).dictionary_encode().combine_chunks()
+    parts = pa.chunked_array(list(map(as_text, columns))).dictionary_encode().chunks
+    encoded = pa.concat_arrays(parts or [as_text([]).dictionary_encode()])
     return encoded.dictionary.tolist(), np.split(encoded.indices.to_numpy().copy(), len(columns))
 
 
