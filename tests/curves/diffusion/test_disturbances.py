@@ -92,6 +92,14 @@ def test_stray_values_are_no_jumps(rng):
     assert sde.summary().values["n_stray_values"] == pytest.approx(np.count_nonzero(strays), rel=0.25)
 
 
+def test_gross_strays_do_not_hide_smaller_ones_at_the_edge():
+    path, strays = ornstein(rng := np.random.default_rng(11), 5000), np.zeros(5000)
+    strays[path.argsort()[-40::8]] = 1
+    strays += (rng.random(5000) < 0.01) * rng.normal(0, 3, 5000)
+    found = Diffusion().fit(path + strays, DT).summary().values["n_stray_values"]
+    assert found >= np.count_nonzero(np.abs(strays) > 5 * DT**0.5)
+
+
 def test_rounding_is_no_jump(rng):
     assert Diffusion().fit(ornstein(rng, 5000).round(), DT).jump_rate_ == 0
 

@@ -156,9 +156,14 @@ def _filtered(plain: Record, steps: Steps, settings: Settings, always: bool) -> 
     """Filter, refit and repeat; or keep the `plain` record if its residuals give no reason to."""
     model, some, n_steps = plain.drift, steps.sample(), len(steps.fresh)
     found = _signs(model, some)
-    if settings.jumps and any(signs.heavy for signs, _ in found):
+    # Gross strays inflate the variance by which the others are judged, so the search is made twice.
+    for _ in range(2):
+        if not settings.jumps or not any(signs.heavy for signs, _ in found):
+            break
         everywhere = enumerate(found if some is steps else _signs(model, steps))
         ends = np.any([strays(steps, k, variance, signs) for k, (signs, variance) in everywhere], axis=0)
+        if not ends.any():
+            break
         steps = steps.without(ends)
         model, some = settings.model(Statistics.of(steps.table)), steps.sample()
         plain = replace(plain, drift=model, totals=np.append(plain.totals[:3], n_steps - len(steps.fresh)))
