@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/ergode demo --out ergode-demo
 
+# Each worker starts on its own half of the folders, so that little is compiled twice.
 test: .venv/installed-test .venv/networks
-	$(BIN)/pytest -q
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist worksteal
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .
