@@ -94,7 +94,7 @@ def diffusion_summary(sde: Fitted, stream: Stream, plain_unit: str) -> Summary:
             "" if np.isnan(point.probability) else f"; probability {percent(min(point.probability, 0.999))}"
         )
         facts.append(("Stable point" if point.stable else "Unstable point", words + chance))
-    if sde.d == 1:
+    if sde.d == 1 and not sde.unresolved:
         facts.append(("Density peaks", ", ".join(map(place, sde.modes[:8])) or "none"))
     notes = *_notes(sde), *method_notes(sde.model)
     return Summary("Diffusion", verdict, (*facts, *method_facts(sde.model)), notes, values)
